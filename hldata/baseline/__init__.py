@@ -1,0 +1,1 @@
+"""Feeds releases to the trainer, and scores the result."""

@@ -1,0 +1,73 @@
+"""The paper's augmentation, with one draw for all the images of a group."""
+
+import math
+import os
+import threading
+from typing import Any
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Pixels, Size, size_of
+from hldata_restoration.recipe import Recipe
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would otherwise call home on import.
+import albumentations as A
+
+_ANGLE, _BRIGHTNESS = 30, 0.2
+_TRIES = 3
+
+
+class Augmenter:
+    """Crops, rotates, flips and brightens. A group's draw follows from its random stream alone."""
+
+    def __init__(self, recipe: Recipe, crop: Size) -> None:
+        self.recipe, self.crop = recipe, crop
+        self._local = threading.local()
+
+    def _transforms(self) -> dict[str, Any]:
+        if not hasattr(self._local, "transforms"):
+            # Mirrored borders, so that rotation teaches no black corners.
+            turn = A.Rotate(_ANGLE, interpolation=cv2.INTER_LINEAR, border_mode=cv2.BORDER_REFLECT_101, p=1)
+            self._local.transforms = {
+                "turn": turn,
+                "flip": A.HorizontalFlip(p=1),
+                "brighten": A.MultiplicativeNoise((1 - _BRIGHTNESS, 1 + _BRIGHTNESS), p=1),
+            }
+        return self._local.transforms
+
+    def _apply(self, name: str, images: list[Array], rng: np.random.Generator) -> list[Array]:
+        transform, named = self._transforms()[name], {"image" + "_" * n: image for n, image in enumerate(images)}
+        transform.add_targets(dict.fromkeys(list(named)[1:], "image"))
+        transform.set_random_seed(int(rng.integers(2**63)))
+        return list(transform(**named).values())
+
+    def _window(self, images: list[Pixels], size: Size, rng: np.random.Generator) -> tuple[slice, slice]:
+        """Half the time, the one of a few windows in which the first image is brightest against the second."""
+        spare = np.maximum(np.subtract(size_of(images[0]), size), 0)
+        starts = rng.integers(spare + 1, size=(_TRIES if spare.any() and rng.random() < 0.5 else 1, 2))
+        windows = [np.s_[top : top + size[1], left : left + size[0]] for left, top in starts]
+        if len(windows) == 1:
+            return windows[0]
+        return max(windows, key=lambda window: sum(cv2.mean(images[0][window])) - sum(cv2.mean(images[1][window])))
+
+    def _centre(self, image: Array) -> Array:
+        """Trim to the crop, or mirror up to it."""
+        left, top = (np.subtract(size_of(image), self.crop) // 2).clip(0)
+        image = image[top : top + self.crop[1], left : left + self.crop[0]]
+        right, bottom = np.subtract(self.crop, size_of(image))
+        return cv2.copyMakeBorder(image, 0, bottom, 0, right, cv2.BORDER_REFLECT_101) if right or bottom else image
+
+    def __call__(self, images: list[Pixels], maps: list[Array], rng: np.random.Generator) -> list[Array]:
+        """The two `images`, then `maps`, which move with them but keep their brightness."""
+        turned = rng.random() < self.recipe.rotate
+        reach = math.ceil(math.hypot(*self.crop))
+        window = self._window(images, (reach, reach) if turned else self.crop, rng)
+        group = [image[window] for image in (*images, *maps)]
+        group = [self._centre(image) for image in (self._apply("turn", group, rng) if turned else group)]
+        if self.recipe.flip and rng.random() < 0.5:
+            group = self._apply("flip", group, rng)
+        if self.recipe.shuffle_colours and rng.random() < 0.5:
+            order = rng.permutation(3)
+            group = [image.take(order, axis=2) for image in group]
+        return self._apply("brighten", group[:2], rng) + group[2:]

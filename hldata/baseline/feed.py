@@ -1,0 +1,77 @@
+"""Batches for the trainer. Each follows from the seed and its index, so workers and restarts change nothing."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from hldata.baseline.augment import Augmenter
+from hldata.baseline.cache import ImageCache
+from hldata.imaging import Array, size_of
+from hldata.imaging.tone import Tone
+from hldata.release.identity import item_rng
+from hldata.synthesis.degrade import Degrade
+from hldata_restoration.learner import Batch
+from hldata_restoration.recipe import Recipe
+
+_GAMMA = 2.2
+
+
+@lru_cache(maxsize=8)
+def _order(seed: int, stream: str, epoch: int, count: int) -> Array:
+    return item_rng(seed, stream, epoch).permutation(count)
+
+
+def _stack(images: Sequence[Array]) -> torch.Tensor:
+    return torch.from_numpy(np.stack(images))
+
+
+class Feed:
+    def __init__(self, samples: pd.DataFrame, recipe: Recipe, folder: Path, seed: int, processes: int = 1) -> None:
+        self.recipe, self.seed = recipe, seed
+        self._images = ImageCache(samples, folder, 0.5 / processes)
+        self._pairs = samples.dropna(subset="target")[["input", "target"]].to_numpy()
+        unlabelled = samples[samples["target"].isna()].groupby(["release", "scene_id"], sort=False)
+        self._scenes = [scene[["input", "tone"]].to_numpy() for _, scene in unlabelled]
+        width, height = (max(32, int(samples[side].max())) for side in ("width", "height"))
+        self._augment = Augmenter(recipe, (min(recipe.crop[0], width), min(recipe.crop[1], height)))
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    @property
+    def has_unlabelled(self) -> bool:
+        return bool(self._scenes)
+
+    def _draw(self, stream: str, position: int, count: int) -> tuple[int, np.random.Generator]:
+        epoch, place = divmod(position, count)
+        return _order(self.seed, stream, epoch, count)[place], item_rng(self.seed, stream, "draw", position)
+
+    def _pair(self, position: int) -> list[Array]:
+        number, rng = self._draw("pairs", position, len(self._pairs))
+        return self._augment([self._images[path] for path in self._pairs[number]], [], rng)
+
+    def _views(self, position: int) -> list[Array]:
+        """Two views of one unlabelled scene, then the gains that level their tones."""
+        number, rng = self._draw("scenes", position, len(self._scenes))
+        shots = rng.permutation(self._scenes[number])[:2]
+        images = [self._images[path] for path, _ in shots]
+        if len(images) == 1:
+            images.append(Degrade(seed=int(rng.integers(2**63)))(images[0]))
+        ratio = np.ones(images[0].shape, np.float32)
+        if len(shots) == 2 and all(isinstance(tone, str) for _, tone in shots):
+            first, second = (Tone.from_json(tone).exposure(size_of(ratio)) for _, tone in shots)
+            ratio = (second / first) ** np.float32(0.5 / _GAMMA)
+        return self._augment(images, [ratio, 1 / ratio], rng)
+
+    def batch(self, index: int, *, views: bool) -> Batch:
+        size = self.recipe.batch
+        inputs, targets = zip(*(self._pair(index * size + n) for n in range(size)), strict=True)
+        if not views:
+            return Batch(_stack(inputs), _stack(targets))
+        scenes = max(1, size // 4 if self.recipe.anneal else size)
+        first, second, *gains = zip(*(self._views(index * scenes + n) for n in range(scenes)), strict=True)
+        return Batch(_stack(inputs), _stack(targets), _stack(first + second), _stack(gains[0] + gains[1]))

@@ -1,0 +1,67 @@
+"""The `restore` command."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from hldata.baseline.model import Model
+from hldata.errors import HldataError, UnusableImageError
+from hldata.imaging.png import encode_png
+from hldata.imaging.read import read_image
+from hldata.parallel import progress
+from hldata.release.folder import PathArg, as_paths, check_apart, write_atomically
+from hldata.settings import DeviceSettings
+from hldata.sources.walk import File, walk_all
+
+
+@dataclass
+class Restored:
+    """By source file: where its output went, or why it has none."""
+
+    written: dict[str, Path] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+def _output_names(photos: list[File]) -> list[str]:
+    """`<stem>.png`. Photos that share a stem, in any letter case, keep their suffix too: `a.jpg.png`."""
+    stems = [str(PurePosixPath(photo.name).with_suffix("")) for photo in photos]
+    counts = Counter(stem.casefold() for stem in stems)
+    taken, names = {stem for stem, count in counts.items() if count == 1}, []
+    for photo, stem in zip(photos, stems, strict=True):
+        if counts[stem.casefold()] > 1:
+            stem = photo.name
+            while stem.casefold() in taken:
+                stem += "_"
+            taken.add(stem.casefold())
+        names.append(f"{stem}.png")
+    return names
+
+
+def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **options: Any) -> Restored:
+    """Restore photos, or folders of them, with the network in `run`. Writes PNG files under `out`.
+
+    Subfolders are mirrored, and a file that is already there is never replaced by a different one.
+    """
+    settings, sources, (folder,) = DeviceSettings.parse(options), as_paths(photos), as_paths(out)
+    check_apart(folder, [source for source in sources if source.is_dir()])
+    files = [file for file in walk_all(sources) if file.is_image]
+    model, result = Model.load(as_paths(run)[0], settings.device), Restored()
+    with progress("Restoring", len(files)) as bar:
+        for file, name in zip(files, _output_names(files), strict=True):
+            try:
+                data, path = encode_png(model(read_image(file.path))), folder / name
+            except UnusableImageError as error:
+                result.failed[file.name] = str(error)
+            else:
+                while path.exists() and path.read_bytes() != data:
+                    path = path.with_stem(path.stem + "_")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if not path.exists():
+                    write_atomically(path, data)
+                result.written[file.name] = path
+            bar.update()
+    if not result.written:
+        raise HldataError(f"No photo could be read. For example, {files[0].name}: {result.failed[files[0].name]}")
+    return result

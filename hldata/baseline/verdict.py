@@ -1,0 +1,104 @@
+"""The verdict on a release.
+
+A PSNR gain alone proves nothing: a network also gains on shuffled or misaligned targets, by learning to blur.
+So the pairs themselves are checked too, and what the network does where there is nothing to restore.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hldata.baseline.corpus import read, spread, trusted
+from hldata.checks.pairs import measure_pair
+from hldata.imaging import Pixels
+from hldata.imaging.metrics import psnr
+from hldata.parallel import progress
+
+LEAST_SUBJECTS = 5
+LEAST_STEPS = 500
+_PAIRS_PER_RELEASE = 120
+_CLEAN_IMAGES = 24
+
+
+@dataclass(frozen=True)
+class Check:
+    """`cause` is the sentence to give if it fails."""
+
+    name: str
+    about: str
+    value: float
+    limit: float
+    passed: bool
+    cause: str
+
+
+def _at_most(name: str, about: str, value: float, limit: float, cause: str) -> Check:
+    return Check(name, about, float(value), limit, bool(value <= limit), cause)
+
+
+def check_pairs(corpus: pd.DataFrame) -> list[Check]:
+    """Measure a sample of each release's pairs, so that a large release can't hide a small one's faults."""
+    releases = [spread(rows, _PAIRS_PER_RELEASE) for _, rows in trusted(corpus.dropna(subset="target")).groupby("release")]
+    checks = []
+    with progress("Checking pairs", sum(map(len, releases))) as bar:
+        for rows in releases:
+            measured = []
+            for shot, target in zip(rows["input"], rows["target"], strict=True):
+                measured.append(vars(measure_pair(read(shot), read(target))))
+                bar.update()
+            checks += _judge_pairs(pd.DataFrame(measured, dtype=float), rows["name"].iloc[0])
+    return checks
+
+
+def _judge_pairs(flaws: pd.DataFrame, release: str) -> list[Check]:
+    strangers = 1 - flaws["related"].mean()
+    shift, tone = (flaws[column].quantile(0.8) for column in ("shift", "tone"))
+    mend = "Mend them with synth --repair."
+    checks = [
+        _at_most("mismatched", f"{release}: share of targets unlike their input", strangers, 0.1,
+                 f"In {release}, {strangers:.0%} of the targets are mismatched: they show something else than their "
+                 "input, as if shuffled. Pair them by key."),
+        _at_most("misaligned", f"{release}: misalignment, px, 80th percentile", shift, 0.5,
+                 f"In {release}, a fifth of the pairs are misaligned by {shift:.1f} px or more. {mend}"),
+        _at_most("tone", f"{release}: tone difference, levels, 80th percentile", tone, 3.0,
+                 f"In {release}, a fifth of the pairs differ in tone by {tone:.1f} levels or more. {mend}"),
+    ]  # fmt: skip
+    # Strangers have no alignment or tone to speak of.
+    return [check for check in checks[: 1 if strangers > 0.5 else None] if np.isfinite(check.value)]
+
+
+def check_network(restore: Callable[[Pixels], Pixels], samples: pd.DataFrame, overall: dict[str, Any]) -> list[Check]:
+    targets = map(read, spread(samples.drop_duplicates("target"), _CLEAN_IMAGES)["target"])
+    kept = float(np.median([psnr(restore(target), target) for target in targets]))
+    gain, colour = overall["psnr"]["gain"], overall["colour_error"]
+    checks = [
+        Check("gain", "PSNR gain, dB", gain, 0.0, gain > 0, f"The network does not beat its input ({gain:+.2f} dB)."),
+        Check("clean", "PSNR of clean images after the network, dB", kept, 27.0, kept >= 27,
+              f"The network harms clean images, which come out at {kept:.1f} dB."),
+    ]  # fmt: skip
+    if colour:
+        cause = f"The network shifts colour outside the glare by {colour['gain']:.1f} levels."
+        checks.append(_at_most("colour", "Added colour error outside glare, levels", colour["gain"], 2.5, cause))
+    return checks
+
+
+def decide(pairs: list[Check], network: list[Check], subjects: int, steps: int, gain: Any) -> tuple[str, str]:
+    """The verdict and its reason. `subjects` counts those held out with real targets; `gain` is the PSNR figure."""
+    flaws = " ".join(check.cause for check in pairs if not check.passed)
+    if subjects < LEAST_SUBJECTS:
+        counted = f"{subjects} held-out subject{'' if subjects == 1 else 's'}"
+        reason = f"Too little held-out data: {counted} with real targets, and a verdict needs {LEAST_SUBJECTS}."
+        return "inconclusive", f"{reason} Add subjects, or hold out more with --split. {flaws}".strip()
+    if flaws:
+        return "fail", flaws
+    harm = " ".join(check.cause for check in network if not check.passed)
+    if steps < LEAST_STEPS:
+        return "inconclusive", f"The pairs are sound, but judging a network takes {LEAST_STEPS} steps. Train for longer."
+    if harm:
+        return "fail", harm
+    if gain["interval"][0] <= 0:
+        return "inconclusive", "The pairs are sound, but the gain's interval includes zero. Train for longer."
+    return "pass", f"The pairs are sound, and the network gains {gain['gain']:.2f} dB without harming clean images."

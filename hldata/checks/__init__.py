@@ -1,0 +1,1 @@
+"""Measurements of whether pairs can be trusted."""

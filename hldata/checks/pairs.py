@@ -1,0 +1,46 @@
+"""Measure a pair's flaws from its pixels alone."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Pixels, size_of
+from hldata.imaging.compare import Comparison
+from hldata.imaging.geometry import corners, project, rescaling
+from hldata.imaging.glare import GLARE_LIFT
+from hldata.imaging.register import Registrar
+from hldata.imaging.view import View, smooth
+
+_LEAST_MATCH = 0.3
+_LEAST_PRINT = 0.02
+
+
+@dataclass(frozen=True)
+class PairFlaws:
+    """`related` is None for a blank target. The figures are None where they can't be told."""
+
+    related: bool | None
+    shift: float | None = None
+    """Mean misalignment, in pixels."""
+    tone: float | None = None
+    """Mean difference of tone outside the glare, in levels."""
+
+
+def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
+    clean = View(target)
+    registration = Registrar(clean)(View(shot))
+    if registration.fine.texture.mean() < _LEAST_PRINT and registration.rough.texture.mean() < _LEAST_PRINT:
+        return PairFlaws(None)
+    if registration.match < _LEAST_MATCH or registration.by_relief and registration.match < 2 * _LEAST_MATCH:
+        return PairFlaws(False)
+    comparison = Comparison(registration)
+    clear = (comparison.lift < GLARE_LIFT / 2) & comparison.inside
+    change = smooth(comparison.tone.apply(clean.pixels).astype(np.float32) - clean.pixels, 2.0)
+    to_view = rescaling(clean.size, size_of(target))
+    points = corners(size_of(target)) / 2 + np.array(size_of(target)) / 4
+    moved = project(np.linalg.inv(to_view) @ registration.warp @ to_view, points)
+    # A shake's own path hides where the picture lies.
+    shift = None if registration.shaken else float(np.linalg.norm(moved - points, axis=1).mean())
+    tone = sum(cv2.mean(np.abs(change), clear.astype(np.uint8))) / 3 if clear.mean() > 0.2 else None
+    return PairFlaws(True, shift, tone)

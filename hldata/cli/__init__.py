@@ -1,0 +1,21 @@
+"""The command line: parse, call the API, print."""
+
+import sys
+
+from hldata.cli.commands import app
+from hldata.errors import HldataError
+
+_UNUSABLE = 2
+
+
+def main() -> None:
+    try:
+        app(prog_name="hldata")
+    except HldataError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(_UNUSABLE)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        advice = "Check the path, its permissions and the free space, then run the command again."
+        print(f"Error: {where}{error.strerror or error}. {advice}", file=sys.stderr)
+        sys.exit(_UNUSABLE)

@@ -1,0 +1,206 @@
+"""Sub-pixel alignment that glare and defocus can't fool.
+
+Band-passed detail is compared tile by tile. Each tile has a gain of its own, and a say in proportion to how well
+it fits, so that glare, shadows and fingers fall silent. One homography is solved from all the tiles.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Size, Warp, size_of
+from hldata.imaging.geometry import corners, project, pull, translation, travel, zoom
+from hldata.imaging.view import TILE, View, smooth, texture
+
+CONVINCING = 0.8
+"""A match from which no other start is tried."""
+_STIFFNESS = np.array([1, 1, 0.3, 1, 1, 0.3, 10, 10])  # Holds still what the picture leaves open.
+_REACH = 0.25  # Of the frame: the largest shift that is searched for.
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """`warp` takes the fixed view's pixels to the moving one's. The maps have one value per tile."""
+
+    warp: Warp
+    correlation: Array
+    fixed_energy: Array
+    moving_energy: Array
+    texture: Array
+    """How much print the fixed view has here; zero outside the moving one's frame."""
+
+    @cached_property
+    def match(self) -> float:
+        """The mean correlation of printed tiles: near 1 for a sound pair, near 0 for strangers."""
+        return float((self.texture * self.correlation).sum() / (self.texture.sum() + 1e-9))
+
+    @property
+    def gain(self) -> Array:
+        """How much of the fixed view's detail the moving one shows."""
+        return self.correlation * np.sqrt(self.moving_energy / self.fixed_energy)
+
+
+@lru_cache(maxsize=8)
+def _tile_geometry(size: Size) -> tuple[Array, Array, Warp]:
+    """The tiles' centres; how each moves with the 8 parameters; and the warp to the parameters' coordinates."""
+    xs, ys = (np.arange(side // TILE) * TILE + (TILE - 1) / 2 for side in size)
+    centres = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2)
+    to_unit = np.diag([2 / max(size), 2 / max(size), 1]) @ translation(-size[0] / 2, -size[1] / 2)
+    x, y = project(to_unit, centres).T
+    one, zero = np.ones_like(x), np.zeros_like(x)
+    motion = np.array([[x, y, one, zero, zero, zero, -x * x, -x * y], [zero, zero, zero, x, y, one, -x * y, -y * y]])
+    return centres, np.ascontiguousarray(motion.transpose(0, 2, 1)), to_unit
+
+
+def at_level(warp: Warp, level: int) -> Warp:
+    grow = zoom(1 << level, 1 << level)
+    return np.linalg.inv(grow) @ warp @ grow
+
+
+class Template:
+    """The fixed side of an alignment at one level. `band` replaces the view's own, to match a blur."""
+
+    def __init__(self, view: View, level: int, band: Array | None = None) -> None:
+        self.view, self.level = view, level
+        self.band = view.band(level) if band is None else band
+        self.energy = self._mean(self.band, self.band) + 1e-12
+        self.texture = texture(self.energy, view.brightness.ravel())
+
+    def _mean(self, a: Array, b: Array) -> Array:
+        return self.view.tiles(a * b).ravel().astype(float)
+
+    @cached_property
+    def _slopes(self) -> tuple[list[Array], list[Array], list[Array]]:
+        """The gradients; their part along the band itself; and their moments once that part is taken out."""
+        per_pixel = 1 / (2 << self.level)
+        dx, dy = (cv2.Sobel(self.band, -1, x, 1 - x, ksize=1, scale=per_pixel) for x in (1, 0))
+        along = [self._mean(slope, self.band) for slope in (dx, dy)]
+        pairs = ((0, 0), (0, 1), (1, 1))
+        moments = [self._mean((dx, dy)[i], (dx, dy)[j]) - along[i] * along[j] / self.energy for i, j in pairs]
+        return [dx, dy], along, moments
+
+    def _look(self, moving: View, warp: Warp) -> tuple[Array, Alignment]:
+        warped = pull(moving.band(self.level), at_level(warp, self.level), size_of(self.band))
+        landing = project(warp, _tile_geometry(self.view.size)[0])
+        inside = ((landing > TILE / 4) & (landing < np.array(moving.size) - TILE / 4)).all(axis=1)
+        energy = self._mean(warped, warped) + 1e-12
+        correlation = self._mean(warped, self.band) / np.sqrt(energy * self.energy) * inside
+        maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, self.texture * inside))
+        return warped, Alignment(warp, *maps)
+
+    def measure(self, moving: View, warp: Warp) -> Alignment:
+        return self._look(moving, warp)[1]
+
+    def refine(self, moving: View, warp: Warp, where: Array | None = None, steps: int = 8) -> Alignment:
+        """Gauss-Newton from `warp`, on the tiles `where`, until a step is negligible at this level."""
+        _, motion, to_unit = _tile_geometry(self.view.size)
+        slopes, along, (xx, xy, yy) = self._slopes
+        for _ in range(steps):
+            warped, seen = self._look(moving, warp)
+            gain, fit = np.maximum(seen.gain.ravel(), 0), np.maximum(seen.correlation.ravel(), 0)
+            trust = seen.texture.ravel() * fit**2 / (seen.moving_energy.ravel() * (1.02 - fit**2))
+            trust = trust if where is None else trust * where.ravel()
+            pulls = [trust * gain * (self._mean(s, warped) - gain * a) for s, a in zip(slopes, along, strict=True)]
+            weight = (trust * gain**2)[:, None]
+            normal = motion[0].T @ (weight * (xx[:, None] * motion[0] + xy[:, None] * motion[1]))
+            normal += motion[1].T @ (weight * (xy[:, None] * motion[0] + yy[:, None] * motion[1]))
+            damping = np.diag(_STIFFNESS * (0.02 + 1e-4 * np.trace(normal)))
+            step = np.linalg.solve(normal + damping, motion[0].T @ pulls[0] + motion[1].T @ pulls[1])
+            update = np.linalg.inv(to_unit) @ (np.eye(3) - np.append(step, 0).reshape(3, 3) * to_unit[0, 0]) @ to_unit
+            warp = warp @ update
+            warp = warp / warp[2, 2]
+            if travel(update, self.view.size) < 0.06 * 2**self.level:
+                break
+        return Alignment(warp, seen.correlation, seen.fixed_energy, seen.moving_energy, seen.texture)
+
+
+def is_plausible(warp: Warp, size: Size) -> bool:
+    """Whether a camera could have made this warp: not mirrored, folded or far zoomed."""
+    outline = project(warp, corners(size)).astype(np.float32)
+    area = cv2.contourArea(outline, oriented=True) / (size[0] * size[1]) if np.isfinite(outline).all() else 0
+    return 0.2 < area < 5 and cv2.isContourConvex(outline)
+
+
+def levelled(band: Array) -> Array:
+    """Detail with its contrast evened out, so that no one region decides a correlation."""
+    energy = cv2.blur(band * band, (9, 9))
+    return band / np.sqrt(np.maximum(energy, 0) + 0.03 * energy.mean() + 1e-12)
+
+
+def best_shift(fixed: Array, moving: Array) -> tuple[int, int]:
+    """The bounded whole-pixel shift at which two equal-sized maps correlate best; near ties go to the smallest."""
+    surface = cv2.idft(cv2.mulSpectrums(cv2.dft(moving), cv2.dft(fixed), 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
+    dy, dx = (np.fft.fftfreq(side).astype(np.float32) for side in surface.shape)
+    preference = np.maximum(1 - np.hypot(dx, dy[:, None]) / (1.5 * _REACH), 0)
+    row, column = np.unravel_index(np.argmax(smooth(surface, 0.5) * preference), surface.shape)
+    return round(dx[column] * len(dx)), round(dy[row] * len(dy))
+
+
+def match_features(fixed: View, moving: View, most: int = 2) -> list[Warp]:
+    """The homographies that SIFT points agree on: a subject and its desk may each have their own."""
+    (points_a, words_a), (points_b, words_b) = fixed.features, moving.features
+    if min(len(points_a), len(points_b)) < 8:
+        return []
+    distances = (words_b**2).sum(1) - 2 * words_a @ words_b.T + (words_a**2).sum(1)[:, None]
+    best, second = np.partition(distances, 1, axis=1)[:, :2].T
+    clear = (best < 0.8**2 * second) & (distances.argmin(0)[distances.argmin(1)] == np.arange(len(best)))
+    source, dest, warps = points_a[clear], points_b[distances.argmin(1)[clear]], []
+    while len(source) >= 6 and len(warps) < most:
+        similarity, agree = cv2.estimateAffinePartial2D(source, dest, ransacReprojThreshold=5.0, maxIters=500)
+        if similarity is None or agree.sum() < 6:
+            break
+        warp = np.vstack([similarity, [0, 0, 1]])
+        if agree.sum() >= 15:
+            near = np.linalg.norm(project(warp, source) - dest, axis=1) < 20
+            tilted, _ = cv2.findHomography(source[near], dest[near], cv2.RANSAC, 2.0, maxIters=300)
+            warp = tilted if tilted is not None and is_plausible(tilted, fixed.size) else warp
+        warps.append(warp)
+        rest = (np.linalg.norm(project(warp, source) - dest, axis=1) > 4) & (agree.ravel() == 0)
+        source, dest = source[rest], dest[rest]
+    return [warp for warp in warps if is_plausible(warp, fixed.size)]
+
+
+class Aligner:
+    """Aligns views to one fixed view, roughly: to a tenth of a pixel or so."""
+
+    def __init__(self, fixed: View) -> None:
+        self.fixed, self.coarse, self.medium = fixed, Template(fixed, 2), Template(fixed, 1)
+
+    def from_start(self, moving: View, start: Warp) -> Alignment:
+        """Refine `start`, by way of the coarse level unless that level leads astray."""
+        first = self.medium.measure(moving, start)
+        if first.match < CONVINCING:
+            rough = self.coarse.refine(moving, start, steps=5).warp
+            if is_plausible(rough, self.fixed.size) and self.medium.measure(moving, rough).match > first.match + 0.03:
+                start = rough
+        found = self.medium.refine(moving, start, steps=5)
+        if not is_plausible(found.warp, self.fixed.size):
+            return first
+        # Weak evidence can be followed anywhere, so there a move must pay for itself.
+        price = min(0.02 * travel(np.linalg.inv(first.warp) @ found.warp, self.fixed.size), 0.1)
+        return found if found.match > min(first.match + price, 0.6) else first
+
+    def nearby(self, moving: View) -> Alignment:
+        """The best alignment from a standstill or a shift. Look at its `match`: there may be no good one."""
+        centred = translation(*(np.array(moving.size) - self.fixed.size) / 2)
+        best = self.from_start(moving, centred)
+        if best.match < CONVINCING:
+            still = pull(moving.band(1), at_level(centred, 1), size_of(self.medium.band))
+            shift = translation(*2 * np.array(best_shift(levelled(self.medium.band), levelled(still))))
+            best = self._better(best, moving, centred @ shift)
+        return best
+
+    def anywhere(self, moving: View, best: Alignment) -> Alignment:
+        """Improve on `best` by matching features, which finds any rotation and zoom."""
+        for start in match_features(self.fixed, moving):
+            best = self._better(best, moving, start)
+        return best
+
+    def _better(self, best: Alignment, moving: View, start: Warp) -> Alignment:
+        if travel(np.linalg.inv(best.warp) @ start, self.fixed.size) < 2:
+            return best
+        found = self.from_start(moving, start)
+        overlap = found.texture.sum() / (self.medium.texture.sum() + 1e-9)
+        return found if overlap > 0.4 and found.match > best.match + 0.08 else best

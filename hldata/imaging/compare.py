@@ -1,0 +1,61 @@
+"""A shot beside what it would look like without glare: the step that ingest and `synth --repair` share."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Pixels
+from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging.geometry import pull
+from hldata.imaging.glare import GLARE_LIFT, glare_lift
+from hldata.imaging.register import Registration
+from hldata.imaging.tone import Tone, fit_tone
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Every map is in the frame of the registration's fixed view, the reference."""
+
+    registration: Registration
+
+    @cached_property
+    def shot(self) -> Pixels:
+        pair = self.registration
+        return pull(pair.moving.pixels, pair.warp, pair.fixed.size, cv2.INTER_CUBIC)
+
+    @cached_property
+    def inside(self) -> Array:
+        """Where the shot has pixels, and the blur has not mixed in any from beyond the frame."""
+        pair = self.registration
+        margin = 1 + math.ceil(pair.blur.radius)
+        frame = np.pad(np.ones(np.array(pair.moving.size[::-1]) - 2, np.uint8), 1)
+        covered = pull(frame, pair.warp, pair.fixed.size, cv2.INTER_NEAREST)
+        return cv2.erode(covered, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=0) > 0
+
+    @cached_property
+    def _blurred(self) -> Array:
+        return self.registration.blurred(self.registration.fixed.light)
+
+    @cached_property
+    def tone(self) -> Tone:
+        return fit_tone(self._blurred, to_linear(self.shot), self.inside)
+
+    @cached_property
+    def expected(self) -> Pixels:
+        """The reference with the shot's blur and tone."""
+        fixed = self.registration.fixed
+        return self.tone.apply(fixed.pixels if self._blurred is fixed.light else to_srgb(self._blurred))
+
+    @cached_property
+    def lift(self) -> Pixels:
+        lift = glare_lift(self.shot, self.expected, max(1, round(self.registration.blur.radius / 2)))
+        # The rim has no evidence of its own, so it follows its neighbours.
+        known = lift * self.inside
+        return np.where(self.inside, lift, np.minimum(lift, cv2.dilate(known, np.ones((15, 15), np.uint8))))
+
+    @cached_property
+    def glare_area(self) -> float:
+        return float(np.mean(self.lift >= GLARE_LIFT))

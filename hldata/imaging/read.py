@@ -1,0 +1,199 @@
+"""The one image reader: whatever a camera wrote, as upright 8-bit sRGB."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageCms
+
+from hldata.errors import UnusableImageError
+from hldata.imaging import Pixels, Size, size_of
+from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging.geometry import Frame, halve, resample, rescaling
+
+MAX_PIXELS = 260_000_000
+MAX_BYTES = 2 << 30
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw"}
+    | {".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+)
+IMAGE_SUFFIXES = RAW_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif"}
+IMAGE_SUFFIXES |= {".webp", ".png", ".tif", ".tiff", ".bmp"}
+
+_FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP")
+_OVERSAMPLING = 1.9  # Pixels kept per output pixel, so that the final resampling has detail to work with.
+_JPEG_SCALES = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
+# EXIF orientation: whether to transpose, then OpenCV's flip code.
+_UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+# From the primaries that a HEIF names by number instead of by profile (BT.2020, Display P3) to sRGB's.
+_PRIMARIES = {
+    9: np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
+    12: np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]]),
+}
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`size` is the upright original's, which `pixels` may be a reduction of. `taken` sorts as text."""
+
+    pixels: Pixels
+    size: Size
+    taken: str | None = None
+    camera: str | None = None
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UnusableImageError(f"The file is over {MAX_BYTES >> 30} GB; export a smaller copy.", "too_large")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnusableImageError(f"The file can't be opened ({error.strerror}); copy it again.") from error
+
+
+def read_image(path: Path, *, keep_alpha: bool = True) -> Pixels:
+    """A whole image. Raises `UnusableImageError` for a damaged or oversized file."""
+    return decode(read_bytes(path), path.suffix, keep_alpha=keep_alpha).pixels
+
+
+def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_alpha: bool = True) -> Photo:
+    """Decode by content; the suffix only marks camera raw. With `frame`, reduce to about twice what it needs.
+
+    Transparency is blended over white, or ignored without `keep_alpha`.
+    """
+    if not data:
+        raise UnusableImageError("The file is empty; copy it again from the camera.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if suffix.lower() in RAW_SUFFIXES and not data.startswith(b"\xff\xd8"):
+                return _decode_raw(data, frame)
+            return _decode_rendered(data, frame, keep_alpha)
+    except (UnusableImageError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except Exception as error:  # Decoders raise every kind of error on damaged bytes.
+        raise UnusableImageError("The file is damaged, cut short or not an image; copy it again.") from error
+
+
+def _too_large() -> UnusableImageError:
+    return UnusableImageError(f"It claims over {MAX_PIXELS // 10**6} megapixels; export a smaller copy.", "too_large")
+
+
+@cache
+def _prepare_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    if Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)  # Pillow refuses at twice this.
+
+
+def _spare(size: Size, frame: Frame | None) -> float:
+    """The factor by which a picture can be reduced and still be oversampled."""
+    if size[0] * size[1] > MAX_PIXELS:
+        raise _too_large()
+    return 1 / (frame.scale(size) * _OVERSAMPLING) if frame else 1.0
+
+
+def _reduce(pixels: Pixels, frame: Frame | None) -> Pixels:
+    while (spare := _spare(size_of(pixels), frame)) >= 2:
+        pixels = halve(pixels)
+    if spare > 1.25:
+        size = (round(pixels.shape[1] * 1.05 / spare), round(pixels.shape[0] * 1.05 / spare))
+        pixels = resample(pixels, rescaling(size_of(pixels), size), size)
+    return pixels
+
+
+def _decode_raw(data: bytes, frame: Frame | None) -> Photo:
+    import rawpy
+
+    with rawpy.RawPy() as raw:
+        raw.open_buffer(io.BytesIO(data))
+        size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
+        pixels = raw.postprocess(use_camera_wb=True, gamma=(2.4, 12.92), half_size=_spare(size, frame) >= 2)
+        taken = raw.other.timestamp
+    return Photo(_reduce(pixels, frame), size, f"{taken:%Y:%m:%d %H:%M:%S}" if taken.year > 1970 else None)
+
+
+def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Photo:
+    _prepare_pillow()
+    stream = io.BytesIO(data)
+    image: Image.Image = Image.open(stream, formats=_FORMATS)
+    spare = min(_spare(image.size, frame), _spare(image.size[::-1], frame))
+    jpeg = image.format in ("JPEG", "MPO")
+    if jpeg and data.find(b"\xff\xd9", stream.tell()) < 0:
+        raise EOFError
+    if jpeg and image.mode == "RGB":
+        # The decoder's own scaling is crude, so it stops one halving short.
+        scale = next(flag for factor, flag in _JPEG_SCALES.items() if factor == 1 or 2 * factor <= spare)
+        flags = scale & ~cv2.IMREAD_COLOR | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        pixels, profile = cv2.imdecode(np.frombuffer(data, np.uint8), flags), image.info.get("icc_profile")
+        if pixels is None:
+            raise EOFError
+    elif image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif():
+        return _decode_raw(data, frame)
+    else:
+        image.load()
+        pixels, profile = _to_rgb(image, keep_alpha)
+    orientation, taken, camera = _tags(image)  # After loading: Pillow turns a TIFF itself, and then drops the tag.
+    transpose, flip = _UPRIGHT.get(orientation, (False, None))
+    size = image.size[::-1] if transpose else image.size
+    pixels = _reduce(pixels, Frame(frame.size[::-1], frame.fit) if transpose and frame and frame.size else frame)
+    pixels = cv2.transpose(pixels) if transpose else pixels
+    pixels = pixels if flip is None else cv2.flip(pixels, flip)
+    if transform := _profile_transform(profile, "RGB"):
+        pixels = np.asarray(transform.apply(Image.fromarray(pixels)))
+    elif not profile and (primaries := image.info.get("nclx_profile", {}).get("color_primaries")) in _PRIMARIES:
+        pixels = to_srgb(cv2.transform(to_linear(pixels), _PRIMARIES[primaries]))
+    return Photo(pixels, size, taken, camera)
+
+
+def _to_rgb(image: Image.Image, keep_alpha: bool) -> tuple[Pixels, bytes | None]:
+    """The pixels, and the RGB profile that is still to be applied to them."""
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I") or image.mode == "F":
+        levels = np.asarray(image, np.float32) * (255 if image.mode == "F" else 1 / 257)
+        image = Image.fromarray(np.rint(levels).clip(0, 255).astype(np.uint8))
+    if keep_alpha and image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode in ("CMYK", "L") and (transform := _profile_transform(profile, image.mode)):
+        return np.asarray(transform.apply(image)), None
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), profile
+
+
+@lru_cache(maxsize=8)
+def _profile_transform(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None where the profile is absent, sRGB already, damaged or for another mode: viewers show those as sRGB."""
+    if not profile:
+        return None
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if mode == "RGB" and (source.profile.profile_description or "").startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ImageCms.PyCMSError):
+        return None
+
+
+def _tags(image: Image.Image) -> tuple[int, str | None, str | None]:
+    """Orientation, capture time and camera model: the only metadata that is ever read."""
+    try:
+        exif = image.getexif()
+        details = exif.get_ifd(ExifTags.IFD.Exif)
+    except (SyntaxError, ValueError, OSError):
+        return 1, None, None
+    taken = str(details.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
+    fraction = str(details.get(ExifTags.Base.SubsecTimeOriginal, "")).strip("\0 ")
+    camera = str(exif.get(ExifTags.Base.Model, "")).strip("\0 ")
+    dated = taken[:4].isdigit() and not taken.startswith("0000")
+    return exif.get(ExifTags.Base.Orientation, 1), f"{taken}.{fraction}".rstrip(".") if dated else None, camera or None

@@ -1,0 +1,114 @@
+"""Register one shot to another: find the warp and the blur between them, each with the help of the other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Light, Warp
+from hldata.imaging.align import CONVINCING, Aligner, Alignment, Template, is_plausible
+from hldata.imaging.blur import convolve, disc_kernel
+from hldata.imaging.geometry import pull, travel
+from hldata.imaging.sharpness import BlurFit, estimate_blur
+from hldata.imaging.view import View, band_pass
+
+LEAST_MATCH = 0.18
+"""Unrelated pictures stay below this at the best alignment that can be found for them."""
+_PRINT_MATCH = 0.6  # Above this there is no call to try the relief.
+_NO_BLUR = BlurFit(0.0, 0.0, np.ones((1, 1)))
+_STREAK = 0.035
+_STREAK_MATCH = 0.45
+
+
+@dataclass(frozen=True)
+class Registration:
+    """`rough` is measured at half size, `fine` at full size with the blur matched."""
+
+    fixed: View
+    moving: View
+    rough: Alignment
+    fine: Alignment
+    blur: BlurFit
+    by_relief: bool
+
+    @property
+    def warp(self) -> Warp:
+        return self.fine.warp
+
+    @property
+    def match(self) -> float:
+        return max(self.rough.match, self.fine.match)
+
+    @property
+    def shaken(self) -> bool:
+        return _is_shake(self.blur, self.rough)
+
+    def blurred(self, light: Light) -> Light:
+        """Something of the fixed view, blurred as the moving one is."""
+        return _blur_like(light, self.blur, self.rough)
+
+
+def _is_shake(blur: BlurFit, rough: Alignment) -> bool:
+    return blur.radius > 0.7 and blur.streak > _STREAK and rough.match > _STREAK_MATCH
+
+
+def _blur_like(light: Light, blur: BlurFit, rough: Alignment) -> Light:
+    if _is_shake(blur, rough):
+        return convolve(light, _centred(blur.kernel))
+    return convolve(light, disc_kernel(blur.radius)) if blur.radius > 0.5 else light
+
+
+def _centred(kernel: Array) -> Array:
+    moments, reach = cv2.moments(kernel), len(kernel) // 2
+    x, y = moments["m10"] - reach, moments["m01"] - reach
+    margin = int(max(abs(x), abs(y))) + 1
+    padded = np.pad(kernel, margin).astype(np.float32)
+    return pull(padded, np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), padded.shape)
+
+
+class Registrar:
+    """Registers shots to one fixed view, which should be the sharper."""
+
+    def __init__(self, fixed: View) -> None:
+        self.fixed, self.aligner = fixed, Aligner(fixed)
+
+    @cached_property
+    def _relief(self) -> Aligner:
+        return Aligner(self.fixed.relief)
+
+    @cached_property
+    def _sharp(self) -> Template:
+        return Template(self.fixed, 0)
+
+    def rough(self, moving: View) -> tuple[Alignment, bool]:
+        """The best rough alignment, and whether it is the relief's rather than the print's."""
+        found = self.aligner.nearby(moving)
+        if found.match < _PRINT_MATCH + 0.1:
+            found = self.aligner.anywhere(moving, found)
+        if found.match < _PRINT_MATCH:
+            relief = self._relief.nearby(moving.relief)
+            if relief.match > max(found.match - 0.05, LEAST_MATCH):
+                return relief, True
+        return found, False
+
+    def __call__(self, moving: View, start: Warp | None = None) -> Registration:
+        if start is not None and (near := self.aligner.from_start(moving, start)).match > CONVINCING:
+            return self.finish(moving, near)
+        return self.finish(moving, *self.rough(moving))
+
+    def finish(self, moving: View, rough: Alignment, by_relief: bool = False) -> Registration:
+        fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
+        if rough.match > LEAST_MATCH and not by_relief:
+            trust = np.clip((rough.correlation - 0.3) / 0.4, 0, 1)
+            trust /= np.sqrt(np.maximum(rough.fixed_energy, rough.moving_energy) + 1e-4)
+            blur = estimate_blur(fixed.lumas[0], pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), trust)
+        if blur.radius > 0.5:
+            template = Template(fixed, 0, band_pass(_blur_like(fixed.lumas[0], blur, rough)))
+        if rough.match > _PRINT_MATCH - 0.1 and not by_relief:
+            fine = template.refine(moving, rough.warp, steps=4)
+            if is_plausible(fine.warp, fixed.size) and (
+                fine.match > _PRINT_MATCH or travel(np.linalg.inv(rough.warp) @ fine.warp, fixed.size) < 1
+            ):
+                return Registration(fixed, moving, rough, fine, blur, by_relief)
+        return Registration(fixed, moving, rough, template.measure(moving, rough.warp), blur, by_relief)

@@ -1,0 +1,184 @@
+"""Tone matching: a reference under another shot's exposure, white balance, contrast curve and shading.
+
+Shading multiplies and glare adds. The fit is made in linear light, and gives no say to whatever is brighter than
+it explains.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Light, Pixels, Size, Warp, size_of
+from hldata.imaging.colour import brightest, darkest, to_linear, to_srgb
+from hldata.imaging.geometry import pull, resize, translation
+from hldata.imaging.view import smooth
+
+KNOTS = np.array([0, 16, 36, 64, 100, 140, 180, 220, 255], np.uint8)
+"""The reference's levels at which the curve is given."""
+
+_KNOT_LIGHT = to_linear(KNOTS[None])[0]
+_LEVEL_LIGHT = to_linear(np.arange(256, dtype=np.uint8)[None])[0]
+_BLACK = 0.002  # Keeps logarithms of the darkest pixels steady.
+_WHITE = 0.94
+_SMOOTH_GRID, _SHADE_GRID = (9, 7), (41, 31)
+_BAND_ROWS = 512
+_SHADING_TERMS = 5
+
+
+def _grid_warp(grid: Size, size: Size) -> Warp:
+    """From an image to a grid whose outer nodes lie on its corner pixels."""
+    return np.diag([(grid[0] - 1) / (size[0] - 1), (grid[1] - 1) / (size[1] - 1), 1])
+
+
+@dataclass(frozen=True)
+class Tone:
+    """The toned light is `curve(reference) * gains`.
+
+    `curve` is 3 x len(KNOTS): per channel, the logarithm of the factor on the light at each knot.
+    `gains` is rows x columns x 3, interpolated linearly over the image, with its corners on the image's.
+    """
+
+    curve: Array
+    gains: Array
+
+    def field(self, size: Size, rows: slice = slice(None)) -> Light:
+        top, bottom, _ = rows.indices(size[1])
+        return pull(self.gains, _grid_warp(size_of(self.gains), size) @ translation(0, top), (size[0], bottom - top))
+
+    def exposure(self, size: Size) -> Light:
+        """The whole factor on a mid-grey, at each pixel."""
+        return self.field(size) * np.exp(self.curve[:, len(KNOTS) // 2], dtype=np.float32)
+
+    def light(self, reference: Pixels, rows: slice = slice(None)) -> Light:
+        factors = np.exp([np.interp(np.arange(256), KNOTS, channel) for channel in self.curve])
+        table = np.maximum.accumulate(np.maximum((_LEVEL_LIGHT + _BLACK) * factors - _BLACK, 0), axis=1)
+        curved = cv2.LUT(reference[rows], np.ascontiguousarray(table.T[None], np.float32))
+        return curved * self.field(size_of(reference), rows)
+
+    def apply(self, reference: Pixels) -> Pixels:
+        bands = (slice(top, top + _BAND_ROWS) for top in range(0, len(reference), _BAND_ROWS))
+        return np.concatenate([to_srgb(self.light(reference, rows)) for rows in bands])
+
+    def within(self, fitted: Size, warp: Warp, size: Size) -> "Tone":
+        """The same tone for an image of `size` that `warp` cuts out of the one that was fitted."""
+        grid = size_of(self.gains)
+        gains = pull(self.gains, _grid_warp(grid, fitted) @ warp @ np.linalg.inv(_grid_warp(grid, size)), grid)
+        return Tone.from_json(Tone(self.curve, gains).to_json())
+
+    def to_json(self) -> str:
+        parts = {"curve": self.curve.round(4).tolist(), "gains": self.gains.astype(float).round(4).tolist()}
+        return json.dumps(parts, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Tone":
+        parts = json.loads(text)
+        return cls(np.array(parts["curve"]), np.array(parts["gains"], np.float32))
+
+
+@lru_cache(maxsize=16)
+def _shading_terms(size: Size) -> Array:
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+    return np.stack([x, y, x * x - 1 / 3, x * y, y * y - 1 / 3]).reshape(_SHADING_TERMS, -1)
+
+
+def _levels(light: Light) -> Array:
+    """Roughly sRGB levels, and cheap."""
+    return 255 * np.sqrt(np.maximum(light, 0) + _BLACK)
+
+
+def _say(residual: Array, spread: float) -> Array:
+    """Each pixel's weight, given residual levels. Brighter is suspect sooner, and taints its surroundings."""
+    lift = cv2.blur(residual.mean(axis=0), (3, 3))
+    near = cv2.dilate(np.maximum(lift, 0), np.ones((3, 3), np.uint8))
+    misfit = np.abs(residual).max(axis=0)
+    return 1 / ((1 + (near / spread) ** 4) * (1 + (misfit / (4 * spread)) ** 2))
+
+
+def _fit_smooth(reference: Light, shot: Light, usable: Array, *, curved: bool) -> tuple[Tone, float]:
+    """Gains, quadratic shading and curve, by reweighted least squares. Returns the spread left, in levels."""
+    shape = (3, *usable.shape)
+    before, after = (np.moveaxis(light, -1, 0).reshape(3, -1) + np.float32(_BLACK) for light in (reference, shot))
+    ratio, per_log = np.log(after / before), 127 * np.sqrt(np.sqrt(before * after))
+    valid = usable.ravel() & (before < _WHITE) & (after < _WHITE)
+    position = np.interp(np.sqrt(before), np.sqrt(_KNOT_LIGHT + _BLACK), range(len(KNOTS))).astype(np.float32)
+    design = np.zeros((3 + _SHADING_TERMS + len(KNOTS) + 3, *before.shape), np.float32)
+    design[range(3), range(3)] = 1
+    design[3:8] = _shading_terms(size_of(usable))[:, None]
+    design[8:-3] = np.maximum(1 - np.abs(position - np.arange(len(KNOTS), dtype=np.float32)[:, None, None]), 0)
+    design[range(-3, 0), range(3)] = position / 4 - 1
+    design = design.reshape(len(design), -1)
+    bends = np.diff(np.eye(len(KNOTS)), 2, axis=0)
+    prior = np.diag([1e-6] * 3 + [1e-3] * 2 + [3e-3] * 3 + [3e-4] * len(KNOTS) + [3e-3] * 3)
+    prior[8:-3, 8:-3] += 5e-4 * bends.T @ bends
+    fit = np.zeros(len(design))
+    fit[:3] = [np.quantile(r[v], 0.3) if v.any() else 0 for r, v in zip(ratio, valid, strict=True)]
+    spread, say = 4.0, usable.astype(np.float32)
+    for terms in (5, 5, 5, 8, 8, *[len(design) if curved else 8] * 3):
+        residual = (ratio - (fit.astype(np.float32) @ design).reshape(3, -1)) * per_log * valid
+        below = -residual[residual < 0]
+        spread = max(0.6, spread / 2, 1.5 * float(np.median(below)) if len(below) else 0)
+        glared = np.where(valid | (before >= _WHITE) | ~usable.ravel(), residual, 30).reshape(shape)
+        say = _say(glared, spread)
+        weights = (valid * say.ravel() * per_log**2).ravel()
+        weighted = design[:terms] * (weights / (weights.sum() + 1e-9))
+        fit[:terms] += np.linalg.solve(
+            weighted @ design[:terms].T + prior[:terms, :terms],
+            weighted @ (residual / per_log).ravel() - prior[:terms, :terms] @ fit[:terms],
+        )
+    shading = (fit[3:8] @ _shading_terms(_SMOOTH_GRID)).reshape(*_SMOOTH_GRID[::-1], 1)
+    curve = fit[8:-3] + fit[-3:, None] * (np.arange(len(KNOTS)) / 4 - 1)
+    return Tone(curve, np.exp(shading + fit[:3]).astype(np.float32)), spread
+
+
+def _shade(expected: Light, shot: Light, usable: Array, spread: float) -> Array | None:
+    """Local gains for a shadow in either picture, or None if the smooth fit leaves none.
+
+    Darker than expected is shade. Brighter is shade lifted only where the print's contrast grew in step.
+    """
+    valid = (usable & (brightest(shot) < _WHITE)).astype(np.float32)
+
+    def local(values: Array) -> Array:
+        return smooth(values * valid, 2.0) / (smooth(valid, 2.0) + 1e-6)
+
+    before, after = expected.mean(axis=-1) + _BLACK, shot.mean(axis=-1) + _BLACK
+    mean_before, mean_after = local(before) + 1e-6, local(after) + 1e-6
+    change = _levels(mean_after) - _levels(mean_before)
+    margin = max(4.0, 1.5 * spread)
+    if np.mean((np.abs(change) > margin) * valid) < 0.02:
+        return None
+    ratio = np.log(after / before)
+    # Where light multiplies, the ratio is the same on ink and paper; where it adds, the ink's is greater.
+    detail = np.log(before) - local(np.log(before))
+    variance = local(detail**2)
+    slope = local(detail * (ratio - local(ratio))) / (variance + 1e-6)
+    added = np.maximum(1 - mean_before / mean_after, 1e-3)
+    printed = variance / (variance + 0.01) * (change > margin)
+    additive = smooth(np.clip(-slope / added, -1, 1) * printed, 4.0) / (smooth(printed, 4.0) + 1e-6)
+    lifted = (change > margin) & (smooth(printed, 4.0) > 0.15) & (additive < 0.3)
+    if np.mean(((change < -margin) | lifted) * valid) < 0.02:
+        return None
+    glare = cv2.dilate(((change > margin) & ~lifted).astype(np.uint8), np.ones((7, 7), np.uint8))
+    say = (valid * (1 - glare) * np.sqrt(darkest(expected) + _BLACK))[..., None]
+    ratios = np.log((shot + _BLACK) / (expected + _BLACK)) * say
+    gains = np.zeros_like(shot)
+    for sigma in (8.0, 1.5):  # The wide pass bridges the glare; the narrow one follows a shadow's edge.
+        faith = 0.05 * float(say.mean()) + 1e-9
+        gains = (smooth(ratios, sigma) + faith * gains) / (smooth(say, sigma)[..., None] + faith)
+    return np.exp(gains)
+
+
+def fit_tone(reference: Light, shot: Light, usable: Array, *, thorough: bool = True) -> Tone:
+    """Fit aligned, equally sharp pictures where `usable`. Unless `thorough`, only gains and smooth shading."""
+    step = max(1, round(np.sqrt(usable.size / 12000)))
+    size = (usable.shape[1] // step, usable.shape[0] // step)
+    few = np.s_[step // 2 :: step, step // 2 :: step]
+    reference, shot = resize(reference, size), resize(shot, size)
+    usable = usable[few][: size[1], : size[0]]
+    tone, spread = _fit_smooth(reference[::2, ::2], shot[::2, ::2], usable[::2, ::2], curved=thorough)
+    if thorough and (shade := _shade(tone.light(to_srgb(reference)), shot, usable, spread)) is not None:
+        to_grid = np.linalg.inv(_grid_warp(_SHADE_GRID, size))
+        return Tone(tone.curve, pull(shade, to_grid, _SHADE_GRID) * tone.field(_SHADE_GRID))
+    return tone

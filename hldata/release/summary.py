@@ -1,0 +1,24 @@
+"""What a command that writes a release reports."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hldata.release.schema import FileRecord
+
+
+@dataclass
+class Summary:
+    """`path` is None after a dry run. `problems` are the files that need the user's attention."""
+
+    path: Path | None
+    scenes: int = 0
+    subjects: int = 0
+    samples: int = 0
+    kinds: Counter[str] = field(default_factory=Counter)
+    splits: Counter[str] = field(default_factory=Counter)
+    references: Counter[str] = field(default_factory=Counter)
+    files: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    problems: list[FileRecord] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

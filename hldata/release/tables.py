@@ -1,0 +1,43 @@
+"""Stream typed rows into a Parquet file."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from hldata.release.schema import arrow_schema
+
+_ROW_GROUP_BYTES = 8 << 20
+
+
+class TableWriter:
+    def __init__(self, path: Path, row: type) -> None:
+        self._path, self._row = path, row
+        self._lines = io.BytesIO()
+        self._file: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._flush()
+        self._file.close()
+
+    def append(self, row: object) -> None:
+        self._lines.write(json.dumps(row, default=vars).encode() + b"\n")
+        if self._lines.tell() > _ROW_GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        # Arrow's JSON reader converts rows without importing pandas, which takes longer than a small job.
+        from pyarrow import json as arrow_json
+        from pyarrow import parquet
+
+        schema = arrow_schema(self._row)
+        self._file = self._file or parquet.ParquetWriter(self._path, schema, compression="zstd")
+        if self._lines.tell():
+            self._lines.seek(0)
+            options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+            whole = arrow_json.ReadOptions(use_threads=False, block_size=4 * _ROW_GROUP_BYTES)
+            self._file.write_table(arrow_json.read_json(self._lines, whole, options).cast(schema))
+        self._lines = io.BytesIO()

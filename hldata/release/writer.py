@@ -1,0 +1,118 @@
+"""The one release writer. A release is whole, or recognisably unfinished, at every moment.
+
+Images go straight to their final names. The tables and `release.json` are written aside and committed together
+by one rename, after which unused images are swept away.
+"""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import hldata
+from hldata.errors import HldataError
+from hldata.release.folder import COMMITTED, WORK, check_apart, check_unused
+from hldata.release.images import ROLES, ImageStore
+from hldata.release.reader import read_info
+from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, FileRecord, Sample
+from hldata.release.summary import Summary
+from hldata.release.tables import TableWriter
+
+
+class ReleaseWriter:
+    """Collects a release's rows. Get one from `write_release`."""
+
+    def __init__(self, root: Path, staging: Path) -> None:
+        self.work = root / WORK
+        self.images = ImageStore(root)
+        self.summary = Summary(root)
+        self.info: dict[str, Any] = {}
+        self._manifest = TableWriter(staging / MANIFEST, Sample)
+        self._ledger = TableWriter(staging / LEDGER, FileRecord)
+        self._used: set[str] = set()
+        self._scenes: set[str] = set()
+        self._subjects: set[str] = set()
+
+    def add(self, samples: Iterable[Sample] = (), files: Iterable[FileRecord] = ()) -> None:
+        summary = self.summary
+        for sample in samples:
+            self._manifest.append(sample)
+            self._used.update(filter(None, (sample.input, sample.target, sample.mask)))
+            self._scenes.add(sample.scene_id)
+            self._subjects.add(sample.subject_id)
+            summary.samples += 1
+            summary.kinds[sample.kind or "unknown"] += 1
+            summary.splits[sample.split] += 1
+            summary.references[sample.reference_kind or "unlabelled"] += 1
+        for file in files:
+            self._ledger.append(file)
+            summary.files[file.status] += 1
+            if file.reason:
+                summary.reasons[file.reason] += 1
+            if file.status == "rejected" or (file.reason and file.status in ("input", "reference")):
+                summary.problems.append(file)
+        summary.scenes, summary.subjects = len(self._scenes), len(self._subjects)
+
+
+def check_destination(out: Path, sources: Iterable[Path], command: str) -> dict[str, Any] | None:
+    """Refuse an `out` that `command` may not write. Returns the info of the release already there."""
+    check_apart(out, sources)
+    earlier = read_info(out)
+    if earlier is None:
+        check_unused(out, (WORK, *ROLES) if (out / WORK).is_dir() else ())
+    elif earlier["command"] != command:
+        raise HldataError(f"--out {out} is a release made by {earlier['command']}. Name another folder.")
+    return earlier
+
+
+@contextmanager
+def write_release(out: Path, sources: Sequence[Path], command: str) -> Iterator[ReleaseWriter]:
+    """Commit the rows added inside the block; on an error, leave any earlier release as it was."""
+    check_destination(out, sources, command)
+    fresh = not out.exists()
+    for folder in (WORK, *ROLES):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    try:
+        with _locked(out):
+            _move_into_place(out)
+            staging = out / WORK / "staging"
+            staging.mkdir(exist_ok=True)
+            writer = ReleaseWriter(out, staging)
+            with writer._manifest, writer._ledger:
+                yield writer
+            header = {"format": FORMAT, "format_version": FORMAT_VERSION, "tool_version": hldata.__version__}
+            info = header | {"command": command, "samples": writer.summary.samples} | writer.info
+            (staging / INFO).write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
+            staging.rename(out / COMMITTED)
+            _move_into_place(out)
+            writer.images.sweep(writer._used)
+    except _BusyError:
+        raise
+    except HldataError:
+        if fresh and not any((out / "input").iterdir()):
+            shutil.rmtree(out, ignore_errors=True)
+        raise
+
+
+class _BusyError(HldataError):
+    pass
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    try:
+        with filelock.FileLock(out / WORK / "lock", blocking=False):
+            yield
+    except filelock.Timeout:
+        raise _BusyError(f"Another hldata command is writing {out}. Wait for it, or name another --out.") from None
+
+
+def _move_into_place(out: Path) -> None:
+    for name in (MANIFEST, LEDGER, INFO):
+        with suppress(FileNotFoundError):
+            (out / COMMITTED / name).replace(out / name)
+    shutil.rmtree(out / COMMITTED, ignore_errors=True)

@@ -1,0 +1,153 @@
+"""One settings class per command. It serves both the command's flags and its function's keywords."""
+
+import difflib
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from hldata.errors import HldataError
+
+Fit: TypeAlias = Literal["crop", "pad", "stretch"]
+Severity: TypeAlias = Literal["glint", "mild", "moderate", "severe"]
+
+MAX_SIDE = 8192
+MAX_SIGMA = 50
+
+
+def _numbers(text: str, separators: str) -> list[float]:
+    """The finite numbers in `text`, or none if any part is something else."""
+    try:
+        numbers = [float(part) for part in re.split(rf"\s*[{separators}]\s*", text.strip())]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
+
+
+def _joined(separator: str) -> BeforeValidator:
+    """Lets Python callers pass a number or a tuple where the command line has text."""
+    return BeforeValidator(lambda v: separator.join(map(str, v)) if isinstance(v, tuple | list) else str(v))
+
+
+def _size(text: str) -> str:
+    if text.strip().lower() == "native":
+        return "native"
+    sides = _numbers(text, "xX\N{MULTIPLICATION SIGN}*,")
+    if len(sides) != 2 or not all(side.is_integer() and 32 <= side <= MAX_SIDE for side in sides):
+        raise ValueError(f"give 'native', or WIDTHxHEIGHT such as 512x352 with sides from 32 to {MAX_SIDE}")
+    return "{:.0f}x{:.0f}".format(*sides)
+
+
+def _split(text: str) -> str:
+    shares = _numbers(text, ",;/:")
+    if len(shares) != 3 or min(shares) < 0 or not any(math.isclose(sum(shares), n, rel_tol=0.011) for n in (1, 100)):
+        raise ValueError("give three shares for train, val and test that add up to 1, such as 0.8,0.1,0.1")
+    return ",".join(f"{share / sum(shares):g}" for share in shares)
+
+
+def _sigma(text: str) -> str:
+    ends = _numbers(text, ":")
+    if len(ends) not in (1, 2) or not 0 < ends[0] <= ends[-1] <= MAX_SIGMA:
+        raise ValueError(f"give pixels above 0 and up to {MAX_SIGMA}, as one number or as LOW:HIGH such as 1:3")
+    return f"{ends[0]:g}:{ends[-1]:g}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, options: dict[str, Any]) -> Self:
+        """Check `options`, and say in a sentence what is wrong with them."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                (nearest,) = difflib.get_close_matches(name, cls.model_fields, 1, 0)
+                raise HldataError(f"There is no option '{name}'. Did you mean '{nearest}'?") from None
+            advice = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            raise HldataError(f"--{name.replace('_', '-')} can't be {problem['input']!r}: {advice}.") from None
+
+
+class FrameSettings(Settings):
+    """What every command that writes a release takes."""
+
+    size: Annotated[str, _joined("x"), AfterValidator(_size)] = Field("512x352", description="WIDTHxHEIGHT, or native.")
+    fit: Fit = Field("crop", description="How a picture of another shape is fitted.")
+    split: Annotated[str, _joined(","), AfterValidator(_split)] = Field(
+        "0.8,0.1,0.1", description="Shares of subjects in train, val and test."
+    )
+    seed: int = Field(0, ge=0, description="Seed of every random choice.")
+    licence: str | None = Field(None, description="The licence to record, such as CC-BY-4.0.")
+    workers: int | None = Field(None, ge=1, exclude=True, description="Processes. Default: one per core.")
+
+    @property
+    def dimensions(self) -> tuple[int, int] | None:
+        width, _, height = self.size.partition("x")
+        return (int(width), int(height)) if height else None
+
+    @property
+    def shares(self) -> list[float]:
+        return _numbers(self.split, ",")
+
+
+class IngestSettings(FrameSettings):
+    fuse: bool = Field(False, description="Where no shot is clean, estimate a reference from the others.")
+    keep_shake: bool = Field(False, description="Keep shaken shots as blur.")
+    min_glare: float = Field(0.002, gt=0, lt=1, description="Share of the frame from which glare counts.")
+    min_blur: float = Field(1.0, gt=0, description="Radius from which blur counts, in pixels of a 512-wide frame.")
+    max_washed: float = Field(0.5, gt=0, le=1, description="Share of the print that may be clipped.")
+    dry_run: bool = Field(False, exclude=True, description="Write nothing; list what to shoot again.")
+
+
+class SynthSettings(FrameSettings):
+    layout: str | None = Field(None, description="A layout's name, or a TOML file of patterns. Default: detect it.")
+    count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
+    blur: Literal["gaussian", "camera"] | None = Field(
+        None, description="Default: gaussian for paired sources or with --sigma, else camera."
+    )
+    sigma: Annotated[str, _joined(":"), AfterValidator(_sigma)] | None = Field(
+        None, description="Blur in pixels, S or LOW:HIGH. Default: 1:3."
+    )
+    variants: int = Field(1, ge=1, le=1000, description="Differently degraded copies of each scene.")
+    severity: Severity | None = Field(None, description="How much rendered glare covers. Default: a mix.")
+    repair: bool = Field(False, description="Align and tone-match source pairs, as ingest would.")
+    fonts: Path | None = Field(None, description="A font, or a folder of fonts, to draw with as well.")
+    words: Path | None = Field(None, description="A UTF-8 list of words to draw in place of the built-in ones.")
+
+    @property
+    def sigma_range(self) -> tuple[float, float]:
+        low, high = _numbers(self.sigma or "1:3", ":")
+        return low, high
+
+
+class DeviceSettings(Settings):
+    device: str | None = Field(None, description="cpu, cuda, cuda:1 or mps. Default: CUDA when present, else the CPU.")
+
+
+class ScoreSettings(DeviceSettings):
+    ocr: Literal["auto", "on", "off"] = Field("auto", description="Word recall. auto: if the ocr extra is installed.")
+
+
+class EvaluateSettings(ScoreSettings):
+    run: Path | None = Field(None, description="A folder written by train-baseline.")
+    outputs: Path | None = Field(None, description="Another method's images, named after the inputs or their ids.")
+    on: Literal["test", "val", "train", "all"] | None = Field(None, description="The split. Default: the held-out one.")
+
+
+class TrainSettings(ScoreSettings):
+    model: Literal["dcp", "hafnet"] = Field("dcp", description="The network.")
+    preset: Literal["quick", "paper"] | None = Field(None, description="Default: paper on a GPU, quick on a CPU.")
+    ablation: str | None = Field(None, description="One of the papers' ablations, such as no-cbam.")
+    steps: int | None = Field(None, ge=1, description="Stop after this many steps.")
+    minutes: float | None = Field(None, gt=0, description="Stop after this many minutes of training.")
+    vgg: str | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layer.")
+    seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
+
+
+class DemoSettings(Settings):
+    minutes: float = Field(2.5, gt=0, description="Minutes of training.")
+    scenes: int = Field(300, ge=1, description="Synthetic scenes.")

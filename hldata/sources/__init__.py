@@ -1,0 +1,1 @@
+"""Finding images in folders, and the layouts of public datasets."""

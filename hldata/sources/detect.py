@@ -1,0 +1,138 @@
+"""Work out a source's layout, and ask rather than guess."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hldata.errors import HldataError, UnusableImageError
+from hldata.imaging.colour import brightest, darkest, grey
+from hldata.imaging.geometry import Frame, resize
+from hldata.imaging.read import decode, read_bytes
+from hldata.release.folder import WORK
+from hldata.release.reader import read_info
+from hldata.sources.dataset import Dataset, Item, apply_layout, from_release, split_named, with_splits
+from hldata.sources.layouts import Layout, built_in, load_layout
+from hldata.sources.walk import File, walk_all
+
+_SAMPLED = 5
+_PAIRED_SHARE = 1 / 3  # With fewer of its files in pairs, a folder may as well be one of clean images.
+
+
+def find_dataset(source: Path, layout: str | None = None) -> Dataset:
+    """Read `source` by the named layout or layout file, or else by the one that fits."""
+    wanted = (layout or "").strip().lower()
+    if wanted == "release" or (not wanted and (read_info(source) or (source / WORK).is_dir())):
+        dataset = from_release(source)
+        if not dataset.items:
+            raise HldataError(f"{source} has no labelled highlight pairs to blur. Ingest it with --fuse, or add some.")
+        return dataset
+    files = walk_all([source])
+    images = [file for file in files if file.is_image]
+    if wanted == "clean":
+        dataset = _clean(images)
+    elif wanted in built_in():
+        dataset = _named(source, wanted, built_in()[wanted], images)
+    elif layout and (Path(layout).is_file() or wanted.endswith(".toml")):
+        dataset = _named(source, Path(layout).stem, load_layout(Path(layout)), images)
+    elif layout:
+        raise HldataError(f"There is no layout '{layout}'. Give a TOML file of patterns, or one of: {_choices()}.")
+    else:
+        dataset = _detect(source, images, [key for key, each in built_in().items() if each.detect and not each.one_of])
+    skipped = [file.skipped() for file in files if not file.is_image]
+    return with_splits(replace(dataset, unused=dataset.unused + skipped))
+
+
+def _choices() -> str:
+    return ", ".join([*built_in(), "clean", "release"])
+
+
+def _examples(images: list[File]) -> str:
+    return ", ".join(dict.fromkeys(images[n].name for n in (0, len(images) // 2, -1)))
+
+
+def _clean(images: list[File]) -> Dataset:
+    return Dataset("clean", [Item(file) for file in images])
+
+
+def _named(source: Path, key: str, layout: Layout, images: list[File]) -> Dataset:
+    if layout.one_of:
+        found = _best_fit(source, images, layout.one_of) or apply_layout(key, built_in()["strips"], images)
+        return replace(found, layout=key, name=layout.name, terms=layout.terms)
+    dataset = apply_layout(key, layout, images)
+    if not dataset.items:
+        raise HldataError(
+            f"{source} holds no pairs in the {key} layout. Found files such as {_examples(images)}; expected inputs "
+            f"like {layout.input[0]} with targets like {layout.target[0]}. Rename them, or give another --layout."
+        )
+    return dataset
+
+
+def _detect(source: Path, images: list[File], keys: list[str]) -> Dataset:
+    found = _best_fit(source, images, keys)
+    if found and len(found.explained) < _PAIRED_SHARE * len(images):
+        raise HldataError(
+            f"Only {len(found.explained)} of the {len(images)} images in {source} pair up, as {found.layout}. "
+            f"Give --layout {found.layout} to use those pairs, or --layout clean if all the images are clean."
+        )
+    if not found and _looks_paired(images):
+        raise HldataError(
+            f"{source} looks like pairs, but no layout pairs files such as {_examples(images)}. Expected equal names "
+            "under input/ and target/, or X.png with X_gt.png. Give --layout a TOML file of patterns, "
+            f"or one of: {_choices()}."
+        )
+    return found or _clean(images)
+
+
+def _best_fit(source: Path, images: list[File], keys: list[str]) -> Dataset | None:
+    layouts = {key: built_in()[key] for key in keys}
+    fits = [fit for key, each in layouts.items() if not each.strip and (fit := apply_layout(key, each, images)).items]
+    if not fits:
+        shapes = {_strip_shape(file) for file in images[:: max(1, len(images) // _SAMPLED)][: _SAMPLED + 1]}
+        shapes |= {"any"} if "square" in shapes else set()
+        strips = (apply_layout(key, each, images) for key, each in layouts.items() if each.strip in shapes - {None})
+        return next(strips, None)
+    explained = [fit.explained for fit in fits]
+    best, most = max(zip(fits, explained, strict=True), key=lambda each: len(each[1]))
+    for rival, files in zip(fits, explained, strict=True):
+        if not files <= most or (files == most and rival.items != best.items):
+            raise HldataError(
+                f"Two layouts fit {source}: {best.layout} finds {len(best.items)} pairs, and {rival.layout} "
+                f"{len(rival.items)}. Choose with --layout."
+            )
+    return best
+
+
+def _strip_shape(file: File) -> str | None:
+    """Whether an image is a strip, by its panels: two views of one picture, then a mask."""
+    try:
+        photo = decode(read_bytes(file.path), file.path.suffix, Frame((96, 32)), keep_alpha=False)
+    except UnusableImageError:
+        return None
+    clean, shiny, mask = np.hsplit(resize(photo.pixels, (192, 64)), 3)
+    if photo.size[0] % 3 or np.mean(cv2.absdiff(brightest(mask), darkest(mask))[:, 1:]) > 4:
+        return None
+    square, blank = photo.size[0] == 3 * photo.size[1], np.mean(grey(mask) < 16)
+    twins = np.mean(cv2.absdiff(clean, shiny) < 24) > 0.4 and np.mean(cv2.absdiff(clean, mask) < 24) < 0.4
+    if square and (twins or blank > 0.3):
+        return "square"
+    likeness = cv2.matchTemplate(grey(clean), grey(shiny), cv2.TM_CCOEFF_NORMED).item()
+    return "any" if twins and blank > 0.3 and likeness > 0.4 else None
+
+
+def _looks_paired(images: list[File]) -> bool:
+    """Whether roles are named but keys differ, or names repeat under two or three folders or endings."""
+    if {"input", "target"} <= {place[0] for file in images if (place := built_in()["folders"].place(file.stem))}:
+        return True
+    for pattern in (r"(.*?)([^/]+)/([^/]+)", r"(.*\d)[_.-]([a-z]+)()"):
+        roles = defaultdict(set)
+        for file in images:
+            if (match := re.fullmatch(pattern, file.stem.lower())) and not split_named(f"{match[2]}/"):
+                roles[match[1], match[3]].add(match[2])
+        repeated = sum(len(each) for each in roles.values() if len(each) > 1)
+        if len(set().union(*roles.values())) in (2, 3) and repeated > len(images) / 2:
+            return True
+    return False

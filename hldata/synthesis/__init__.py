@@ -1,0 +1,1 @@
+"""`hldata synth`: text surfaces, the highlight renderer and the camera model."""

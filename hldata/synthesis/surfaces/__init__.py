@@ -1,0 +1,1 @@
+"""Invented printed things, drawn and laid on a desk, with every word's box known."""

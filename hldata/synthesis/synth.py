@@ -1,0 +1,108 @@
+"""The `synth` command."""
+
+import heapq
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hldata.errors import HldataError
+from hldata.parallel import Workers
+from hldata.release.folder import PathArg, as_paths
+from hldata.release.identity import stable_id
+from hldata.release.schema import FileRecord
+from hldata.release.summary import Summary
+from hldata.release.writer import ReleaseWriter, check_destination, write_release
+from hldata.settings import SynthSettings
+from hldata.sources.dataset import Dataset, Item
+from hldata.sources.detect import find_dataset
+from hldata.sources.walk import printable
+from hldata.synthesis.scene import SceneMaker, ledger_rows
+from hldata.synthesis.surfaces.lettering import load_lettering
+
+_DRAWN_SCENES = 100
+_BATCH = 8
+_HELD_OUT_FIRST = {"test": 0, "val": 1, "train": 2, None: 2}
+
+
+def synth(source: PathArg | None = None, out: PathArg | None = None, **options: Any) -> Summary:
+    """Write a release of highlight, blur and highlight-with-blur pairs to `out`.
+
+    `source` is a paired dataset, a folder of clean images or a release; without it, text surfaces are drawn.
+    `options` are the fields of `SynthSettings`. Raises `HldataError` for unusable input.
+    """
+    settings = SynthSettings.parse(options)
+    if out is None:
+        raise HldataError("Name the folder to write, with out=.")
+    (out,), sources = as_paths(out), as_paths([] if source is None else source)
+    earlier = check_destination(out, sources, "synth")
+    dataset = find_dataset(sources[0], settings.layout) if sources else None
+    _check_options(settings, dataset)
+    paired = bool(dataset and dataset.paired)
+    settings = settings.model_copy(update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")})
+    name = dataset.name or printable(sources[0].resolve().name) if dataset else "drawn"
+    if earlier and (other := earlier["sources"][0]["name"]) != name:
+        raise HldataError(f"--out {out} is a release made from {other}, which would be lost. Name another folder.")
+
+    with write_release(out, sources, "synth") as writer, Workers(settings.workers) as workers:
+        maker = SceneMaker(settings, writer.images, name, bool(dataset and dataset.carve_val))
+        if dataset:
+            _convert(dataset, maker, workers, writer)
+        else:
+            for samples, _ in workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
+                writer.add(samples)
+        if not writer.summary.samples:
+            first = writer.summary.problems[0]
+            raise HldataError(f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}")
+        described = {"name": name, "layout": dataset and dataset.layout, "terms": dataset and dataset.terms}
+        writer.info = {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
+    if earlier and earlier["settings"] != writer.info["settings"]:
+        writer.summary.notes.append("It replaces the release that was there, which had other settings.")
+    return writer.summary
+
+
+def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
+    """Refuse an option that this source gives no meaning to."""
+    if dataset and (settings.fonts or settings.words):
+        raise HldataError("--fonts and --words are for drawn surfaces. Leave them out, or leave out the source.")
+    if not dataset and settings.layout:
+        raise HldataError("--layout describes a source. Name the source folder too.")
+    if settings.repair and not (dataset and dataset.paired):
+        raise HldataError("--repair is for a source of pairs, and none were found. Leave it out, or give --layout.")
+    if settings.severity and dataset and dataset.paired:
+        raise HldataError("--severity is for rendered glare, and this source has its own. Leave it out.")
+    load_lettering.cache_clear()
+    load_lettering(settings.fonts, settings.words)
+
+
+def _recorded(settings: SynthSettings) -> dict[str, Any]:
+    """The settings, with only the names of any paths."""
+    recorded = settings.model_dump(mode="json")
+    return recorded | {key: Path(recorded[key]).name for key in ("layout", "fonts", "words") if recorded[key]}
+
+
+def _choose(items: list[Item], settings: SynthSettings) -> list[Item]:
+    """The subset for `count`, which only grows with it; held-out scenes first, so that leaks are seen."""
+    drawn = heapq.nsmallest(settings.count or len(items), items, key=lambda item: stable_id(settings.seed, item.name))
+    names = {item.name for item in drawn}
+    return sorted((item for item in items if item.name in names), key=lambda item: _HELD_OUT_FIRST[item.split])
+
+
+def _convert(dataset: Dataset, maker: SceneMaker, workers: Workers, writer: ReleaseWriter) -> None:
+    items, notes = _choose(dataset.items, maker.settings), writer.summary.notes
+    notes.append(f"Layout {dataset.layout}: {len(dataset.items)} {'pairs' if dataset.paired else 'clean images'}.")
+    if (maker.settings.count or 0) > len(items):
+        notes.append(f"--count asks for more than that, so all {len(items)} are used. --variants gives more of each.")
+    ledger: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.
+    splits: dict[str, str] = {}
+    for item, (samples, files) in zip(items, workers.map(maker.sourced, items, "Making", batch=_BATCH), strict=True):
+        if samples and (first := splits.setdefault(samples[0].subject_id, samples[0].split)) != samples[0].split:
+            message = f"Its clean image is also in {first}, so this {samples[0].split} copy is left out."
+            samples, files = [], ledger_rows(item, None, "leak", message)
+        writer.add(samples)
+        ledger |= {file.source_file: file for file in files if file.scene_id or file.source_file not in ledger}
+    writer.add(files=[*ledger.values(), *_not_drawn(dataset, set(ledger)), *dataset.unused])
+
+
+def _not_drawn(dataset: Dataset, drawn: set[str]) -> Iterator[FileRecord]:
+    for name in dict.fromkeys(file.name for item in dataset.items for file in item.files if file.name not in drawn):
+        yield FileRecord(source_file=name, status="skipped", reason="not_drawn", message="Outside the --count subset.")

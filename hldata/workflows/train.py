@@ -1,0 +1,71 @@
+"""The `train-baseline` command."""
+
+import json
+from collections.abc import Iterable
+from statistics import median
+from typing import Any
+
+import hldata
+from hldata.baseline.corpus import check_no_leak, held_out, labelled, load_corpus, trusted
+from hldata.baseline.model import METRICS, REPORT, using_torch
+from hldata.baseline.ocr import choose_reader
+from hldata.baseline.scoring import score_samples, summarise
+from hldata.baseline.verdict import check_network, check_pairs, decide
+from hldata.errors import HldataError
+from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, write_atomically
+from hldata.report.run_page import run_page
+from hldata.settings import TrainSettings
+
+_MOST_READ = 60
+
+
+def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -> dict[str, Any]:
+    """Train on `releases`, score on their held-out split, and write the run to `out`. Returns its `metrics.json`.
+
+    `options` are the fields of `TrainSettings`. A run that is already in `out` is resumed. Under torchrun, all but
+    the first process get an empty result.
+    """
+    settings, paths, (folder,) = TrainSettings.parse(options), as_paths(releases), as_paths(out)
+    if not paths:
+        raise HldataError("No release was given. Name a folder written by hldata ingest or synth.")
+    corpus = load_corpus(paths)
+    check_apart(folder, paths)
+    if not (folder / "tensorboard").is_dir():
+        check_unused(folder)
+    check_no_leak(corpus)
+    if labelled(corpus, "train").empty:
+        raise HldataError(
+            "There is no labelled pair in the train split. Add a release that has targets, ingest with --fuse, "
+            "or give train a larger --split."
+        )
+    reader = choose_reader(settings.ocr)
+    with using_torch():
+        from hldata.baseline.training import train
+
+        trained = train(corpus, folder, settings)
+    if trained is None:
+        return {}
+
+    model, split = trained.model, held_out(corpus)
+    scored, scores, network_checks, subjects = None, None, [], 0
+    if split:
+        samples = labelled(corpus, split)
+        scored = score_samples(samples, lambda _, shot: model(shot), reader, _MOST_READ)
+        scores = summarise(scored, split) | {"seconds_per_image": median(model.seconds)}
+        subjects = trusted(samples)["subject_id"].nunique()
+        network_checks = check_network(model, trusted(samples) if subjects else samples, scores["overall"])
+    pair_checks, gain = check_pairs(corpus), scores["overall"]["psnr"] if scores else None
+    verdict, reason = decide(pair_checks, network_checks, subjects, trained.record["steps"], gain)
+    metrics = {
+        "verdict": verdict,
+        "reason": reason,
+        "psnr_gain_db": gain["gain"] if gain else None,
+        "tool_version": hldata.__version__,
+        "releases": list(corpus["name"].unique()),
+        "checks": [vars(check) | {"cause": None if check.passed else check.cause} for check in pair_checks + network_checks],
+        "scores": scores,
+        "training": trained.record,
+    }
+    write_atomically(folder / REPORT, run_page(metrics, scored, labelled(corpus, "train"), model).encode())
+    write_atomically(folder / METRICS, json.dumps(metrics, indent=1, allow_nan=False).encode())
+    return metrics

@@ -1,0 +1,70 @@
+"""Where and at what precision the networks run, in one process or under torchrun."""
+
+import os
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, distributed
+
+from hldata_restoration import RestorationError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    name = (name or "auto").strip().lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    try:
+        device = torch.device(name)
+        torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise RestorationError(
+            f"--device {name} is not available to this torch. Use --device cpu, or leave the option out."
+        ) from error
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+
+def to_image(pixels: Tensor, device: torch.device) -> Tensor:
+    """From uint8 batch x height x width x 3 to a channels-last image on `device`."""
+    return pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+
+
+class Team:
+    """The processes that train together. Without torchrun it is a team of one."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.leads, self.device = self.rank == 0, device
+        if self.size > 1 and not distributed.is_initialized():
+            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+
+    def average(self, tensors: Iterable[Tensor]) -> None:
+        """Replace each tensor by its mean over the team."""
+        if self.size > 1:
+            parts = list(tensors)
+            flat = torch.cat([part.flatten() for part in parts]) / self.size
+            distributed.all_reduce(flat)
+            for part, mean in zip(parts, flat.split([part.numel() for part in parts]), strict=True):
+                part.copy_(mean.view(part.shape))
+
+    def agree(self, value: float = 0.0) -> float:
+        """Wait for the leader, and take its value."""
+        if self.size == 1:
+            return value
+        shared = torch.tensor(value if self.leads else 0.0, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(shared)
+        return shared.item()
+
+    def leave(self) -> None:
+        if self.size > 1:
+            distributed.destroy_process_group()

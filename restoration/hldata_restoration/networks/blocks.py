@@ -1,0 +1,136 @@
+"""Convolutional building blocks."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def pointwise(inputs: int, outputs: int, *, bias: bool = False) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 1, bias=bias)
+
+
+class _DepthwiseOnCpu(torch.autograd.Function):
+    """Above 3x3, torch's own weight gradient is ten times slower on a CPU than this forward convolution."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return F.conv2d(x, weight, padding="same", groups=len(weight))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
+        grad_x = F.conv2d(grad, weight.flip(2, 3), padding="same", groups=len(weight))
+        planes = x.permute(2, 3, 0, 1).flatten(2)[None].permute(0, 3, 1, 2)
+        each = F.conv2d(planes, grad.flatten(0, 1)[:, None], padding=weight.shape[-1] // 2, groups=planes.shape[1])
+        return grad_x, each.reshape(len(x), *weight.shape).sum(0)
+
+
+class Depthwise(nn.Conv2d):
+    def __init__(self, channels: int, kernel: int) -> None:
+        super().__init__(channels, channels, kernel, padding=kernel // 2, groups=channels, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and self.kernel_size[0] > 3:
+            return _DepthwiseOnCpu.apply(x, self.weight.to(x.dtype))
+        return super().forward(x)
+
+
+def zero_norm(channels: int) -> nn.BatchNorm2d:
+    """A BatchNorm whose scale starts at zero, so that its residual branch starts as nothing."""
+    norm = nn.BatchNorm2d(channels)
+    nn.init.zeros_(norm.weight)
+    return norm
+
+
+def zero_conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
+    for parameter in conv.parameters():
+        nn.init.zeros_(parameter)
+    return conv
+
+
+def pad_to_multiple(image: Tensor, multiple: int) -> Tensor:
+    height, width = image.shape[-2:]
+    if height % multiple or width % multiple:
+        return F.pad(image, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+    return image
+
+
+def dark_channel(image: Tensor, patch: int) -> Tensor:
+    """The minimum over RGB and a square patch."""
+    red, green, blue = image.unbind(1)
+    negated = -torch.minimum(torch.minimum(red, green), blue)
+    for _ in range(2):  # Along rows, then along columns.
+        negated = F.max_pool1d(negated, patch, 1, patch // 2).transpose(1, 2)
+    return -negated.unsqueeze(1)
+
+
+def _butterfly(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> list[Tensor]:
+    """The orthonormal 2x2 Haar transform, which is its own inverse."""
+    top, bottom, top_step, bottom_step = a + b, c + d, a - b, c - d
+    return [top + bottom, top_step + bottom_step, top - bottom, top_step - bottom_step]
+
+
+def haar(x: Tensor) -> Tensor:
+    """One Haar level: four bands of C channels each, at half size."""
+    cells = x.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unflatten(1, (-1, 2))
+    quarters = [quarter for row in cells.unbind(2) for quarter in row.unbind(3)]
+    return torch.cat(_butterfly(*quarters), -1).permute(0, 3, 1, 2) / 2
+
+
+def inverse_haar(bands: Tensor) -> Tensor:
+    a, b, c, d = _butterfly(*bands.permute(0, 2, 3, 1).chunk(4, -1))
+    cells = torch.stack([torch.stack([a, b], 3), torch.stack([c, d], 3)], 2)
+    return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2) / 2
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+class ConvMix(nn.Module):
+    """Identity + 1x1 + 2x2 + 3x3, run as the one 3x3 that the sum folds into."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.one = nn.Conv2d(inputs, outputs, 1, bias=False)
+        self.two = nn.Conv2d(inputs, outputs, 2, bias=False)
+        self.three = nn.Conv2d(inputs, outputs, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        identity = torch.eye(self.one.out_channels, self.one.in_channels, device=x.device)[..., None, None]
+        kernel = self.three.weight + F.pad(self.two.weight, (0, 1, 0, 1)) + F.pad(self.one.weight + identity, (1,) * 4)
+        return F.conv2d(x, kernel, self.three.bias, padding=1)
+
+
+class HWD(nn.Module):
+    """Haar wavelet downsampling: a Haar level, PW, BN, ReLU. The first two fold into one strided 2x2."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.mix = pointwise(4 * inputs, outputs)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        kernel = torch.cat(_butterfly(*self.mix.weight.chunk(4, 1)), -1).view(-1, x.shape[1], 2, 2) / 2
+        return F.relu(self.norm(F.conv2d(x, kernel, stride=2)), inplace=True)
+
+
+class CBAM(nn.Module):
+    """A channel gate, then a spatial gate."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        hidden = max(channels // 16, 4)
+        self.channel = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, channels))
+        self.spatial = nn.Conv2d(2, 1, 7, padding=3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        pooled = torch.stack([F.adaptive_avg_pool2d(x, 1), F.adaptive_max_pool2d(x, 1)]).flatten(2)
+        x = x * torch.sigmoid(self.channel(pooled).sum(0)).to(x.dtype)[..., None, None]
+        summary = torch.cat([x.mean(1, keepdim=True), x.max(1, keepdim=True).values], 1)
+        return x * torch.sigmoid(self.spatial(summary))

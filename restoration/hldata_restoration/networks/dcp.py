@@ -1,0 +1,60 @@
+"""The dark-channel network: an encoder-decoder of ConvMix and CBAMamba blocks, guided by the dark channel."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from hldata_restoration.networks.blocks import (
+    HWD,
+    ConvMix,
+    Residual,
+    dark_channel,
+    pad_to_multiple,
+    pointwise,
+    zero_conv,
+)
+from hldata_restoration.networks.mamba import cbamamba
+
+DARK_PATCHES = (15, 7, 3, 3)
+"""The dark channel's patch at full, half, quarter and eighth size."""
+
+
+class DarkChannelNetwork(nn.Module):
+    """Starts as the identity. `scales` is the number of outputs, from full size down to a quarter."""
+
+    def __init__(
+        self, width: int = 16, *, state: int = 1, scales: int = 3, cbam: bool = True, dark_input: bool = True
+    ) -> None:
+        super().__init__()
+        widths = [width << level for level in range(4)]
+
+        def block(level: int) -> nn.Module:
+            channels = widths[level]
+            if level < 2:
+                return Residual(ConvMix(channels, channels), nn.ReLU(inplace=True), zero_conv(channels, channels, 1))
+            return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
+
+        self.dark_input = dark_input
+        self.stems = nn.ModuleList(ConvMix(3 + dark_input, channels) for channels in widths)
+        self.downs = nn.ModuleList(HWD(channels, 2 * channels) for channels in widths[:-1])
+        self.encoders = nn.ModuleList(block(level) for level in range(4))
+        self.ups = nn.ModuleList(pointwise(2 * channels, channels) for channels in widths[:-1])
+        self.decoders = nn.ModuleList(block(level) for level in range(3))
+        self.heads = nn.ModuleList(zero_conv(channels, 3) for channels in widths[:scales])
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        pyramid = [pad_to_multiple(image, 8)]
+        for _ in range(3):
+            pyramid.append(F.avg_pool2d(pyramid[-1], 2))
+        skips: list[Tensor] = []
+        for level, shrunk in enumerate(pyramid):
+            guide = torch.cat([shrunk, dark_channel(shrunk, DARK_PATCHES[level])], 1) if self.dark_input else shrunk
+            x = self.stems[level]((2 * guide - 1).contiguous(memory_format=torch.channels_last))
+            skips.append(self.encoders[level](x + self.downs[level - 1](skips[-1]) if level else x))
+        x, outputs = skips.pop(), []
+        for level in (2, 1, 0):
+            x = self.decoders[level](skips.pop() + F.interpolate(self.ups[level](x), scale_factor=2, mode="bilinear"))
+            if level < len(self.heads):
+                restored = pyramid[level] + self.heads[level](x)
+                outputs.append(restored[..., : image.shape[2] >> level, : image.shape[3] >> level])
+        return outputs[::-1]
