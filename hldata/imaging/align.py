@@ -11,12 +11,13 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Size, Warp, size_of
-from hldata.imaging.geometry import corners, project, pull, translation, travel, zoom
-from hldata.imaging.view import TILE, View, smooth, texture
+from hldata.imaging.geometry import corners, project, pull, quarter_turns, translation, travel, zoom
+from hldata.imaging.view import TILE, View, levelled, smooth, texture
 
 CONVINCING = 0.8
 """A match from which no other start is tried."""
 _STIFFNESS = np.array([1, 1, 0.3, 1, 1, 0.3, 10, 10])  # Holds still what the picture leaves open.
+TILE_LEVEL = TILE.bit_length() - 1
 _REACH = 0.25  # Of the frame: the largest shift that is searched for.
 
 
@@ -29,12 +30,23 @@ class Alignment:
     fixed_energy: Array
     moving_energy: Array
     texture: Array
-    """How much print the fixed view has here; zero outside the moving one's frame."""
+    """How much print the fixed view has here; little where one view is clipped, none outside the other's frame."""
 
     @cached_property
     def match(self) -> float:
         """The mean correlation of printed tiles: near 1 for a sound pair, near 0 for strangers."""
         return float((self.texture * self.correlation).sum() / (self.texture.sum() + 1e-9))
+
+    @cached_property
+    def central(self) -> float:
+        """The match in the middle of the frame, where the subject is and the desk is not."""
+        weights = self.texture * centre_weights(size_of(self.texture))
+        return float((weights * self.correlation).sum() / (weights.sum() + 1e-9))
+
+    @cached_property
+    def crisp(self) -> bool:
+        """Whether a good part of the frame agrees as closely as only the same print does."""
+        return bool(self.texture[self.correlation > 0.9].sum() > 0.2 * self.texture.sum())
 
     @property
     def gain(self) -> Array:
@@ -54,9 +66,19 @@ def _tile_geometry(size: Size) -> tuple[Array, Array, Warp]:
     return centres, np.ascontiguousarray(motion.transpose(0, 2, 1)), to_unit
 
 
+@lru_cache(maxsize=8)
+def centre_weights(size: Size) -> Array:
+    across, down = (np.exp(-((np.linspace(-1, 1, side) / 0.6) ** 4)) for side in size)
+    return np.outer(down, across)
+
+
 def at_level(warp: Warp, level: int) -> Warp:
-    grow = zoom(1 << level, 1 << level)
-    return np.linalg.inv(grow) @ warp @ grow
+    return zoom(0.5**level, 0.5**level) @ warp @ zoom(2**level, 2**level)
+
+
+def turns_of(warp: Warp) -> int:
+    """The nearest whole number of quarter turns in a warp."""
+    return round(np.arctan2(warp[1, 0], warp[0, 0]) / (np.pi / 2)) % 4
 
 
 class Template:
@@ -87,7 +109,10 @@ class Template:
         inside = ((landing > TILE / 4) & (landing < np.array(moving.size) - TILE / 4)).all(axis=1)
         energy = self._mean(warped, warped) + 1e-12
         correlation = self._mean(warped, self.band) / np.sqrt(energy * self.energy) * inside
-        maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, self.texture * inside))
+        clipped = pull(moving.clipped, at_level(warp, TILE_LEVEL), self.view.grid)
+        intact = np.clip(1 - 2 * np.abs(clipped - self.view.clipped), 0.1, 1).ravel()
+        weight = self.texture * inside * intact
+        maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, weight))
         return warped, Alignment(warp, *maps)
 
     def measure(self, moving: View, warp: Warp) -> Alignment:
@@ -121,12 +146,6 @@ def is_plausible(warp: Warp, size: Size) -> bool:
     outline = project(warp, corners(size)).astype(np.float32)
     area = cv2.contourArea(outline, oriented=True) / (size[0] * size[1]) if np.isfinite(outline).all() else 0
     return 0.2 < area < 5 and cv2.isContourConvex(outline)
-
-
-def levelled(band: Array) -> Array:
-    """Detail with its contrast evened out, so that no one region decides a correlation."""
-    energy = cv2.blur(band * band, (9, 9))
-    return band / np.sqrt(np.maximum(energy, 0) + 0.03 * energy.mean() + 1e-12)
 
 
 def best_shift(fixed: Array, moving: Array) -> tuple[int, int]:
@@ -182,9 +201,14 @@ class Aligner:
         price = min(0.02 * travel(np.linalg.inv(first.warp) @ found.warp, self.fixed.size), 0.1)
         return found if found.match > min(first.match + price, 0.6) else first
 
-    def nearby(self, moving: View) -> Alignment:
+    def standstill(self, moving: View, turns: int = 0) -> Warp:
+        """The warp if nothing moved, and `moving` needs `turns` quarter turns to stand like the fixed view."""
+        upright = moving.size[::-1] if turns % 2 else moving.size
+        return quarter_turns(moving.size, turns) @ translation(*(np.array(upright) - self.fixed.size) / 2)
+
+    def nearby(self, moving: View, turns: int = 0) -> Alignment:
         """The best alignment from a standstill or a shift. Look at its `match`: there may be no good one."""
-        centred = translation(*(np.array(moving.size) - self.fixed.size) / 2)
+        centred = self.standstill(moving, turns)
         best = self.from_start(moving, centred)
         if best.match < CONVINCING:
             still = pull(moving.band(1), at_level(centred, 1), size_of(self.medium.band))
@@ -203,4 +227,4 @@ class Aligner:
             return best
         found = self.from_start(moving, start)
         overlap = found.texture.sum() / (self.medium.texture.sum() + 1e-9)
-        return found if overlap > 0.4 and found.match > best.match + 0.08 else best
+        return found if overlap > 0.4 and found.match + found.central > best.match + best.central + 0.16 else best

@@ -12,7 +12,7 @@ from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.geometry import pull
 from hldata.imaging.glare import GLARE_LIFT, glare_lift
 from hldata.imaging.register import Registration
-from hldata.imaging.tone import Tone, fit_tone
+from hldata.imaging.tone import Tone, fit_tones
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,28 @@ class Comparison:
         return self.registration.blurred(self.registration.fixed.light)
 
     @cached_property
+    def _tones(self) -> tuple[Tone, Tone]:
+        return fit_tones(self._blurred, to_linear(self.shot), self.inside)
+
+    @property
     def tone(self) -> Tone:
-        return fit_tone(self._blurred, to_linear(self.shot), self.inside)
+        return self._tones[1]
+
+    @cached_property
+    def _blurred_pixels(self) -> Pixels:
+        fixed = self.registration.fixed
+        return fixed.pixels if self._blurred is fixed.light else to_srgb(self._blurred)
 
     @cached_property
     def expected(self) -> Pixels:
         """The reference with the shot's blur and tone."""
-        fixed = self.registration.fixed
-        return self.tone.apply(fixed.pixels if self._blurred is fixed.light else to_srgb(self._blurred))
+        return self.tone.apply(self._blurred_pixels)
+
+    @property
+    def unshaded(self) -> Pixels:
+        """`expected` without local shadows, which could also be a finger's own outline."""
+        smooth, shaded = self._tones
+        return self.expected if smooth is shaded else smooth.apply(self._blurred_pixels)
 
     @cached_property
     def lift(self) -> Pixels:

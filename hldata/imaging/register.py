@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Warp
-from hldata.imaging.align import CONVINCING, Aligner, Alignment, Template, is_plausible
+from hldata.imaging.align import CONVINCING, Aligner, Alignment, Template, is_plausible, turns_of
 from hldata.imaging.blur import convolve, disc_kernel
 from hldata.imaging.geometry import pull, travel
 from hldata.imaging.sharpness import BlurFit, estimate_blur
@@ -67,6 +67,15 @@ def _centred(kernel: Array) -> Array:
     return pull(padded, np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), padded.shape)
 
 
+def _likely_turns(fixed: View, moving: View) -> list[int]:
+    """The quarter turns worth trying to stand `moving` like `fixed`. A phone lying flat guesses its orientation."""
+    crosswise = (fixed.size[0] - fixed.size[1]) * (moving.size[0] - moving.size[1])
+    possible = (0, 2) if crosswise > 0 else (1, 3) if crosswise < 0 else range(4)
+    likeness = {turns: float(np.mean(fixed.sketch * np.rot90(moving.sketch, turns))) for turns in possible}
+    best = max(likeness, key=likeness.__getitem__)
+    return [best] if crosswise < 0 else [0, best] if best and likeness[best] > likeness[0] + 0.1 else [0]
+
+
 class Registrar:
     """Registers shots to one fixed view, which should be the sharper."""
 
@@ -83,11 +92,16 @@ class Registrar:
 
     def rough(self, moving: View) -> tuple[Alignment, bool]:
         """The best rough alignment, and whether it is the relief's rather than the print's."""
-        found = self.aligner.nearby(moving)
-        if found.match < _PRINT_MATCH + 0.1:
+
+        def nearby(aligner: Aligner, view: View) -> Alignment:
+            tries = (aligner.nearby(view, turns) for turns in _likely_turns(self.fixed, moving))
+            return max(tries, key=lambda found: found.match - 0.1 * bool(turns_of(found.warp)))
+
+        found = nearby(self.aligner, moving)
+        if min(found.match, found.central) < _PRINT_MATCH:
             found = self.aligner.anywhere(moving, found)
-        if found.match < _PRINT_MATCH:
-            relief = self._relief.nearby(moving.relief)
+        if found.match < _PRINT_MATCH and not found.crisp:
+            relief = nearby(self._relief, moving.relief)
             if relief.match > max(found.match - 0.05, LEAST_MATCH):
                 return relief, True
         return found, False
@@ -100,7 +114,8 @@ class Registrar:
     def finish(self, moving: View, rough: Alignment, by_relief: bool = False) -> Registration:
         fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
         if rough.match > LEAST_MATCH and not by_relief:
-            trust = np.clip((rough.correlation - 0.3) / 0.4, 0, 1)
+            usual = np.quantile(rough.correlation[rough.texture >= rough.texture.mean()], 0.7)
+            trust = np.clip((rough.correlation / max(usual, 0.1) - 0.6) / 0.25, 0, 1) * rough.texture
             trust /= np.sqrt(np.maximum(rough.fixed_energy, rough.moving_energy) + 1e-4)
             blur = estimate_blur(fixed.lumas[0], pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), trust)
         if blur.radius > 0.5:

@@ -23,7 +23,7 @@ _KNOT_LIGHT = to_linear(KNOTS[None])[0]
 _LEVEL_LIGHT = to_linear(np.arange(256, dtype=np.uint8)[None])[0]
 _BLACK = 0.002  # Keeps logarithms of the darkest pixels steady.
 _WHITE = 0.94
-_SMOOTH_GRID, _SHADE_GRID = (9, 7), (41, 31)
+_SMOOTH_GRID, _SHADE_GRID = (9, 7), (33, 25)
 _BAND_ROWS = 512
 _SHADING_TERMS = 5
 
@@ -62,6 +62,10 @@ class Tone:
         bands = (slice(top, top + _BAND_ROWS) for top in range(0, len(reference), _BAND_ROWS))
         return np.concatenate([to_srgb(self.light(reference, rows)) for rows in bands])
 
+    def undo(self, shot: Pixels) -> Pixels:
+        """A shot under the reference's exposure and shading."""
+        return to_srgb(to_linear(shot) / self.exposure(size_of(shot)))
+
     def within(self, fitted: Size, warp: Warp, size: Size) -> "Tone":
         """The same tone for an image of `size` that `warp` cuts out of the one that was fitted."""
         grid = size_of(self.gains)
@@ -97,8 +101,9 @@ def _say(residual: Array, spread: float) -> Array:
     return 1 / ((1 + (near / spread) ** 4) * (1 + (misfit / (4 * spread)) ** 2))
 
 
-def _fit_smooth(reference: Light, shot: Light, usable: Array, *, curved: bool) -> tuple[Tone, float]:
+def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, float]:
     """Gains, quadratic shading and curve, by reweighted least squares. Returns the spread left, in levels."""
+    reference, shot, usable = reference[::2, ::2], shot[::2, ::2], usable[::2, ::2]
     shape = (3, *usable.shape)
     before, after = (np.moveaxis(light, -1, 0).reshape(3, -1) + np.float32(_BLACK) for light in (reference, shot))
     ratio, per_log = np.log(after / before), 127 * np.sqrt(np.sqrt(before * after))
@@ -116,7 +121,7 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array, *, curved: bool) -
     fit = np.zeros(len(design))
     fit[:3] = [np.quantile(r[v], 0.3) if v.any() else 0 for r, v in zip(ratio, valid, strict=True)]
     spread, say = 4.0, usable.astype(np.float32)
-    for terms in (5, 5, 5, 8, 8, *[len(design) if curved else 8] * 3):
+    for terms in (5, 5, 5, 8, 8, *[len(design)] * 3):
         residual = (ratio - (fit.astype(np.float32) @ design).reshape(3, -1)) * per_log * valid
         below = -residual[residual < 0]
         spread = max(0.6, spread / 2, 1.5 * float(np.median(below)) if len(below) else 0)
@@ -170,15 +175,23 @@ def _shade(expected: Light, shot: Light, usable: Array, spread: float) -> Array 
     return np.exp(gains)
 
 
-def fit_tone(reference: Light, shot: Light, usable: Array, *, thorough: bool = True) -> Tone:
-    """Fit aligned, equally sharp pictures where `usable`. Unless `thorough`, only gains and smooth shading."""
+def _reduced(reference: Light, shot: Light, usable: Array) -> tuple[Light, Light, Array]:
     step = max(1, round(np.sqrt(usable.size / 12000)))
     size = (usable.shape[1] // step, usable.shape[0] // step)
-    few = np.s_[step // 2 :: step, step // 2 :: step]
-    reference, shot = resize(reference, size), resize(shot, size)
-    usable = usable[few][: size[1], : size[0]]
-    tone, spread = _fit_smooth(reference[::2, ::2], shot[::2, ::2], usable[::2, ::2], curved=thorough)
-    if thorough and (shade := _shade(tone.light(to_srgb(reference)), shot, usable, spread)) is not None:
-        to_grid = np.linalg.inv(_grid_warp(_SHADE_GRID, size))
-        return Tone(tone.curve, pull(shade, to_grid, _SHADE_GRID) * tone.field(_SHADE_GRID))
-    return tone
+    return resize(reference, size), resize(shot, size), usable[step // 2 :: step, step // 2 :: step][: size[1], : size[0]]
+
+
+def fit_tone(reference: Light, shot: Light, usable: Array) -> Tone:
+    """Fit aligned, equally sharp pictures where `usable`, with smooth shading only."""
+    return _fit_smooth(*_reduced(reference, shot, usable))[0]
+
+
+def fit_tones(reference: Light, shot: Light, usable: Array) -> tuple[Tone, Tone]:
+    """The smooth fit, and the fit that follows shadows too. Without shadows they are one object."""
+    reference, shot, usable = _reduced(reference, shot, usable)
+    tone, spread = _fit_smooth(reference, shot, usable)
+    shade = _shade(tone.light(to_srgb(reference)), shot, usable, spread)
+    if shade is None:
+        return tone, tone
+    to_grid = np.linalg.inv(_grid_warp(_SHADE_GRID, size_of(shade)))
+    return tone, Tone(tone.curve, pull(shade, to_grid, _SHADE_GRID) * tone.field(_SHADE_GRID))

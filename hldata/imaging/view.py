@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Pixels, Size, size_of
-from hldata.imaging.colour import grey, to_linear
+from hldata.imaging.colour import CLIPPED, grey, to_linear
 from hldata.imaging.geometry import halve, resize
 
 AREA = 512 * 384
+SKETCH = 48
 TILE = 16
 """Evidence is weighed in tiles of this side. A view's sides are multiples of it."""
 _FAINT = 0.004  # The contrast at which a tile counts as half textured.
@@ -31,6 +32,12 @@ def band_pass(luma: Light) -> Array:
     """Detail at the scale of strokes: no sensor noise, no shading, little of any glare."""
     fine = smooth(luma, 0.8)
     return fine - smooth(fine, 1.6)
+
+
+def levelled(band: Array) -> Array:
+    """Detail with its contrast evened out, so that no one region decides a correlation."""
+    energy = cv2.blur(band * band, (9, 9))
+    return band / np.sqrt(np.maximum(energy, 0) + 0.03 * energy.mean() + 1e-12)
 
 
 def texture(energy: Array, level: Array) -> Array:
@@ -71,11 +78,21 @@ class View:
         return self.tiles(self.lumas[2])
 
     @cached_property
-    def sharpness(self) -> float:
-        """Fine detail against coarser detail, in the typical printed tile. It only ranks shots of one scene."""
+    def clipped(self) -> Array:
+        """The share of each tile that is white."""
+        return self.tiles(cv2.inRange(self.pixels, (CLIPPED - 10,) * 3, (255,) * 3)) / np.float32(255)
+
+    @cached_property
+    def fineness(self) -> Array:
+        """Per tile, the logarithm of fine detail against coarser detail. Blur lowers it."""
         fine, coarse = (self.tiles(self.band(level) ** 2) + 1e-12 for level in (0, 1))
-        weights = texture(coarse / 16, self.brightness) + 1e-9
-        return float(np.exp(np.average(np.log(fine / coarse), weights=weights) / 2))
+        return np.log(fine / coarse) / 2
+
+    @cached_property
+    def sharpness(self) -> float:
+        """The fineness of the typical printed tile. It only ranks shots of one scene."""
+        weights = texture(self.tiles(self.band(1) ** 2) / 16, self.brightness) + 1e-9
+        return float(np.exp(np.average(self.fineness, weights=weights)))
 
     @cached_property
     def features(self) -> tuple[Array, Array]:
@@ -90,8 +107,10 @@ class View:
     def relief(self) -> "View":
         return _Relief(self)
 
-    def turned(self, turns: int) -> "View":
-        return View(np.ascontiguousarray(np.rot90(self.pixels, turns))) if turns % 4 else self
+    @cached_property
+    def sketch(self) -> Array:
+        """The coarse detail on a square grid, with its contrast evened out."""
+        return levelled(band_pass(resize(np.log(self.lumas[2] + 0.005), (SKETCH, SKETCH))))
 
 
 class _Relief(View):

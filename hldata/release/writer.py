@@ -63,7 +63,7 @@ def check_destination(out: Path, sources: Iterable[Path], command: str) -> dict[
     check_apart(out, sources)
     earlier = read_info(out)
     if earlier is None:
-        check_unused(out, (WORK, *ROLES) if (out / WORK).is_dir() else ())
+        check_unused(out, (WORK, "decisions.csv", *ROLES) if (out / WORK).is_dir() else ())
     elif earlier["command"] != command:
         raise HldataError(f"--out {out} is a release made by {earlier['command']}. Name another folder.")
     return earlier

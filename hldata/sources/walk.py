@@ -15,10 +15,11 @@ _SYSTEM_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volum
 
 @dataclass(frozen=True)
 class File:
-    """`name` is the POSIX path that a release records."""
+    """`name` is the POSIX path that a release records, and `source` the name of the folder that was given."""
 
     path: Path
     name: str
+    source: str = ""
 
     @property
     def is_hidden(self) -> bool:
@@ -55,7 +56,7 @@ def printable(name: str) -> str:
 def walk(source: Path, prefix: str = "") -> list[File]:
     """Every file under `source`, or `source` itself. Links to folders are followed, once each."""
     if source.is_file():
-        return [File(source, printable(prefix + source.name))]
+        return [File(source, printable(prefix + source.name), printable(source.resolve().parent.name))]
     if not source.is_dir():
         raise HldataError(f"{source} does not exist. Check the path.")
 
@@ -63,7 +64,7 @@ def walk(source: Path, prefix: str = "") -> list[File]:
         if Path(error.filename).name.lower() not in _SYSTEM_FOLDERS and not Path(error.filename).name.startswith("."):
             raise HldataError(f"{error.filename} can't be listed ({error.strerror}). Check its permissions.")
 
-    files, visited = [], set()
+    files, visited, label = [], set(), printable(source.resolve().name)
     for top, folders, names in os.walk(source, onerror=refuse, followlinks=True):
         folder = Path(top)
         if folder.resolve() in visited:
@@ -72,7 +73,7 @@ def walk(source: Path, prefix: str = "") -> list[File]:
         visited.add(folder.resolve())
         folders[:] = sorted(name for name in folders if name != WORK)
         inside = "".join(f"{part}/" for part in folder.relative_to(source).parts)
-        files += [File(path, printable(prefix + inside + name)) for name in names if not (path := folder / name).is_fifo()]
+        files += [File(path, printable(prefix + inside + name), label) for name in names if not (path := folder / name).is_fifo()]
     return sorted(files, key=lambda file: natural_key(file.name))
 
 

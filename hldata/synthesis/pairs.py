@@ -37,7 +37,7 @@ def _plain_lift(target: Pixels, shiny: Pixels) -> Pixels:
     """The glare in a pair that is taken as aligned. A difference of tone is not glare."""
     size = view_size(size_of(target))
     clean, shot = resize(target, size), resize(shiny, size)
-    tone = fit_tone(to_linear(clean), to_linear(shot), np.ones(size[::-1], bool), thorough=False)
+    tone = fit_tone(to_linear(clean), to_linear(shot), np.ones(size[::-1], bool))
     return glare_lift(shot, to_srgb(tone.light(clean)))
 
 

@@ -1,0 +1,1 @@
+"""`hldata ingest`: scan, group, choose the reference, judge and pair."""

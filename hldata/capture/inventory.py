@@ -1,0 +1,158 @@
+"""Every file that a release has ever been given. Ingest adds: a file stays listed after its card is wiped."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from hldata.capture.shots import Shot, Unusable, copy_key, read_shot
+from hldata.capture.workspace import Workspace
+from hldata.errors import HldataError
+from hldata.imaging.geometry import Frame
+from hldata.imaging.read import RAW_SUFFIXES
+from hldata.parallel import Workers
+from hldata.release.schema import FileRecord
+from hldata.sources.walk import File, natural_key
+
+INVENTORY = "inventory.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file is a shot, or has a `record` that says why not. `given_as` is its name in the source, which the name in
+    the release extends when an earlier card had another file of that name."""
+
+    given_as: str
+    source: str
+    stamp: tuple[int, int] | None = None
+    shot: Shot | None = None
+    record: FileRecord | None = None
+    checksum: str | None = None
+    scene_id: str | None = None
+    subject_id: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.shot.name if self.shot else self.record.source_file if self.record else self.given_as
+
+    def named(self, name: str) -> "Entry":
+        shot, record = self.shot and replace(self.shot, name=name), self.record and replace(self.record, source_file=name)
+        return replace(self, shot=shot, record=record)
+
+    def duplicate_of(self, original: "Entry", how: str) -> "Entry":
+        record = FileRecord(source_file=self.name, status="duplicate", reason="duplicate", message=f"{how} {original.name}.")
+        return replace(self, shot=None, record=record, checksum=original.checksum)
+
+
+def _stamp(file: File) -> tuple[int, int] | None:
+    try:
+        status = file.path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _is_raw(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in RAW_SUFFIXES
+
+
+def _exposure_name(name: str) -> tuple[str, str]:
+    """What a raw file and its JPEG share: the folder, and the name up to the suffix or a phone's `.RAW-01`."""
+    path = PurePosixPath(name.lower())
+    return str(path.parent), path.stem.partition(".raw-")[0]
+
+
+@dataclass
+class Inventory:
+    workspace: Workspace
+    frame: Frame
+    workers: Workers
+    earlier: list[Entry]
+
+    def _is_stored(self, entry: Entry) -> bool:
+        shot = entry.shot
+        return bool(shot and shot.key == copy_key(shot.checksum, self.frame) and all(map(self.workspace.find, shot.stored_parts)))
+
+    def _read(self, files: list[File]) -> list[Entry]:
+        """Read the files that are new or changed."""
+        known = {(entry.given_as, entry.stamp): entry for entry in self.earlier if entry.stamp and self._is_stored(entry)}
+        entries = [known.get((file.name, stamp := _stamp(file)), Entry(file.name, file.source, stamp)) for file in files]
+        unread = [n for n, entry in enumerate(entries) if not entry.shot]
+        read = partial(read_shot, self.workspace, self.frame)
+        for n, result in zip(unread, self.workers.map(read, [files[n] for n in unread], "Reading", batch=4), strict=True):
+            if isinstance(result, Unusable):
+                record = FileRecord(source_file=entries[n].name, status="rejected", reason=result.reason, message=result.message)
+                entries[n] = replace(entries[n], record=record)
+            else:
+                entries[n] = replace(entries[n], shot=result, checksum=result.checksum)
+        return [entry.named(entry.given_as) for entry in entries]
+
+    def _scan(self, files: list[File]) -> list[Entry]:
+        """Today's files. A raw file is only decoded when it has no usable JPEG beside it."""
+        entries = self._read([file for file in files if file.is_image and not _is_raw(file.name)])
+        developed = {_exposure_name(entry.name): entry for entry in entries if entry.shot}
+        timed = {(name[1], entry.shot.taken[:19]): entry for name, entry in developed.items() if entry.shot and entry.shot.taken}
+        raws = [file for file in files if file.is_image and _is_raw(file.name)]
+        for entry in self._read([raw for raw in raws if _exposure_name(raw.name) not in developed]):
+            twin = timed.get((_exposure_name(entry.name)[1], (entry.shot and entry.shot.taken) or ""))
+            entries.append(entry.duplicate_of(twin, "The raw file of") if twin else entry)
+        for file in raws:
+            if twin := developed.get(_exposure_name(file.name)):
+                entries.append(Entry(file.name, file.source).duplicate_of(twin, "The raw file of"))
+        return entries + [Entry(file.name, file.source, record=file.skipped()) for file in files if not file.is_image]
+
+    def update(self, files: list[File]) -> list[Entry]:
+        """The earlier entries with today's files merged in."""
+        today = self._scan(files)
+        kept = self._still_wanted(today)
+        if lost := [entry.name for entry in kept if entry.shot and not self._is_stored(entry)]:
+            raise HldataError(
+                f"{len(lost)} shots of this release, such as {lost[0]}, are not among today's sources and have no working "
+                "copy for this --size and --fit. Give their folders too, keep the earlier settings, or name another --out."
+            )
+        history = {(entry.given_as, entry.checksum): entry for entry in self.earlier}
+        by_content = {entry.checksum: entry for entry in self.earlier if entry.shot}
+        by_name = {entry.given_as: entry for entry in self.earlier if entry.shot}
+        taken = {entry.name for entry in kept} | {history[key].name for entry in today if (key := (entry.given_as, entry.checksum)) in history}
+        merged = []
+        for entry in today:
+            same = history.get((entry.given_as, entry.checksum))
+            name, card = same.name if same else entry.given_as, 1
+            while not same and name in taken:
+                name = f"card-{(card := card + 1)}/{entry.given_as}"
+            taken.add(name)
+            before = by_content.get(entry.checksum) or (by_name.get(entry.given_as) if card == 1 else None)
+            ids = {"scene_id": before.scene_id, "subject_id": before.subject_id, "source": before.source} if before else {}
+            merged.append(replace(entry.named(name), **ids))  # type: ignore[arg-type]
+        return _without_copies([*kept, *merged], {entry.name for entry in self.earlier if entry.shot})
+
+    def _still_wanted(self, today: list[Entry]) -> list[Entry]:
+        """The earlier entries that none of today's files is, renames or replaces."""
+        present, contents = {entry.given_as: entry for entry in today}, {entry.checksum for entry in today if entry.shot}
+        unchanged = {(entry.given_as, entry.checksum) for entry in self.earlier} & {(e.given_as, e.checksum) for e in today}
+        unwiped = {name.rpartition("/")[0] for name, checksum in unchanged if checksum}
+
+        def superseded(old: Entry) -> bool:
+            new = present.get(old.given_as)
+            if not old.shot or old.checksum in contents:
+                return bool(old.shot or (new and (new.checksum == old.checksum or old.name == old.given_as)))
+            # Under the same name, an edit of this photo; or else another photo, from a wiped card.
+            edited = new and new.shot and new.shot.taken == old.shot.taken
+            return bool(edited and (old.shot.taken or (old.name == old.given_as and old.shot.folder in unwiped)))
+
+        return [entry for entry in self.earlier if not superseded(entry)]
+
+
+def _without_copies(entries: list[Entry], released: set[str]) -> list[Entry]:
+    """Of files with the same bytes one stays a shot: the one named a reference, released before, or shortest named."""
+    twins = defaultdict(list)
+    for entry in entries:
+        if entry.shot:
+            rank = (not entry.shot.named_reference, entry.name not in released, len(entry.name), natural_key(entry.name))
+            twins[entry.checksum].append((rank, entry))
+    first = {checksum: min(ranked, key=lambda each: each[0])[1] for checksum, ranked in twins.items()}
+    single = (
+        entry.duplicate_of(first[entry.checksum], "The same bytes as") if entry.shot and first[entry.checksum] is not entry else entry
+        for entry in entries
+    )
+    return sorted(single, key=lambda entry: natural_key(entry.name))

@@ -1,0 +1,49 @@
+"""Find a hand, or anything else, between the camera and the subject."""
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Array, Light
+from hldata.imaging.colour import brightest, darkest, grey, to_linear
+from hldata.imaging.compare import Comparison
+from hldata.imaging.geometry import halve, resize
+from hldata.imaging.view import band_pass, smooth
+
+_BLOB = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+
+
+def skin(light: Light) -> Array:
+    """The colours of all skin: red over green over blue, neither grey nor vivid."""
+    red, green, blue = cv2.split(light)
+    return (green > 0.3 * red) & (green < 0.78 * red) & (blue > 0.4 * green) & (blue < green)
+
+
+def occluded_share(comparison: Comparison) -> float:
+    """The share of the frame taken by the largest thing that is neither glare nor shadow.
+
+    Glare and shadow both let the print show through, and neither turns a surface skin-coloured.
+    """
+    shot, expected = (halve(to_linear(image)) for image in (comparison.shot, comparison.unshaded))
+    own, wanted = band_pass(grey(shot)), band_pass(grey(expected))
+    shot, expected = smooth(halve(shot), 0.7), smooth(halve(expected), 0.7)
+
+    def local(values: Array) -> Array:
+        return cv2.blur(halve(values), (5, 5))
+
+    level, dimming = grey(shot) + 0.01, np.minimum((grey(shot) + 0.002) / (grey(expected) + 0.002), 1)
+    due = local(wanted * wanted) * dimming**2
+    printed = due > 0.012**2 * level
+    lost = printed & (local(own * own) < 0.15 * due) & (brightest(shot) < 0.6)
+    showing = (due > 0.003**2 * level) & (local(own * wanted) * dimming > 0.5 * due)
+    changed = brightest(cv2.absdiff(np.sqrt(shot), np.sqrt(expected))) > 0.05
+    # What is left of a change once it is explained as dimming, or as added white light.
+    added = shot - expected
+    glare_like = (darkest(added) > 0.4 * brightest(added)) & (darkest(added) > 0)
+    ratios = (shot + 0.005) / (expected + 0.005)
+    shade_like = darkest(ratios) > 0.72 * brightest(ratios)
+    hand = skin(shot) & ~glare_like & ~shade_like & ~showing & (brightest(shot) < 0.9)
+    inside = resize(comparison.inside.astype(np.uint8), shot.shape[1::-1]) > 0
+    foreign = (changed & (lost | hand) & inside).astype(np.uint8)
+    foreign = cv2.morphologyEx(cv2.morphologyEx(foreign, cv2.MORPH_CLOSE, _BLOB), cv2.MORPH_OPEN, _BLOB)
+    areas = cv2.connectedComponentsWithStats(foreign)[2][1:, cv2.CC_STAT_AREA]
+    return float(areas.max(initial=0) / foreign.size)

@@ -1,0 +1,182 @@
+"""Work out one group of shots: tell look-alikes apart, choose each scene's reference, and judge the rest."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from hldata.capture.decisions import Decision
+from hldata.capture.fusion import MOST_FUSED, fuse, typical
+from hldata.capture.judge import fault_of
+from hldata.capture.kinship import Kinship, kinship_of, relate
+from hldata.capture.reference import SHARP, Glimpse, glare_shares, glimpse, level_exposures
+from hldata.capture.shots import Picture, Shot
+from hldata.capture.workspace import Workspace
+from hldata.imaging import Pixels, Warp
+from hldata.imaging.align import turns_of
+from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging.compare import Comparison
+from hldata.imaging.geometry import pull, quarter_turns
+from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
+from hldata.imaging.tone import Tone
+from hldata.imaging.view import View
+from hldata.settings import IngestSettings
+
+_ANCHORS_TRIED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """What was measured of a shot, in the view of its scene's leader. It holds no full-colour pixels."""
+
+    shot: Shot
+    warp: Warp
+    kinship: Kinship = "same"
+    match: float = 1.0
+    fault: str | None = None
+    blur_radius: float = 0.0
+    glare_area: float = 0.0
+    tone: Tone | None = None
+    lift: Pixels | None = None
+    pair: Callable[[View, View], Registration] | None = None
+    """Gives its registration again, for any view in the leader's frame."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`leader` gives the frame. If it is `clean` it is the reference, and has no take; else `fused` holds the shots
+    that a reference can be estimated from, each with the tone to undo first."""
+
+    leader: Picture
+    clean: bool
+    takes: list[Take]
+    fused: dict[Shot, Tone] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Lead:
+    picture: Picture
+    clean: bool
+    starts: dict[Shot, Warp]
+    sharp: list[Shot]
+
+
+@dataclass(frozen=True)
+class SceneFinder:
+    workspace: Workspace
+    settings: IngestSettings
+    decisions: dict[str, Decision]
+    declared: bool
+
+    def _view(self, shot: Shot) -> View:
+        return Picture(self.workspace, shot).view
+
+    def _decision(self, shot: Shot) -> Decision:
+        return self.decisions.get(shot.checksum, Decision())
+
+    def scenes(self, shots: list[Shot]) -> list[Scene]:
+        found, waiting = [], [shots]
+        while waiting:
+            group = waiting.pop()
+            if len(group) == 1:
+                found.append(Scene(Picture(self.workspace, group[0]), False, [Take(group[0], np.eye(3))]))
+                continue
+            lead = self._lead(group)
+            others = [shot for shot in group if shot != lead.picture.shot]
+            takes = self._judge(lead.picture.view, others, lead.starts, thorough=lead.clean)
+            if strangers := self._strangers(lead, takes):
+                waiting += [strangers, [shot for shot in group if shot not in strangers]]
+            else:
+                found.append(Scene(lead.picture, True, takes) if lead.clean else self._without_reference(lead, group, takes))
+        return found
+
+    def _lead(self, shots: list[Shot]) -> _Lead:
+        """The named reference, or else the sharp shot with the least glare."""
+        named = [shot for shot in shots if self._decision(shot).verdict == "reference"]
+        named = named or [shot for shot in shots if shot.named_reference and not self._decision(shot).verdict]
+        glimpses: dict[Shot, Glimpse] = {}
+        for anchor in sorted(named or shots, key=lambda shot: -self._view(shot).sharpness)[:_ANCHORS_TRIED]:
+            registrar = Registrar(self._view(anchor))
+            found = ((shot, registrar.rough(self._view(shot))[0]) for shot in shots)
+            seen = {shot: glimpse(registrar.fixed, self._view(shot), fit) for shot, fit in found if fit.match > LEAST_MATCH or shot == anchor}
+            glimpses = max(glimpses, seen, key=len)
+            if len(glimpses) > len(shots) / 2:
+                break
+        aligned = list(glimpses)
+        sharpest = max(each.sharpness for each in glimpses.values())
+        sharp = [shot for shot in aligned if glimpses[shot].sharpness >= SHARP * sharpest]
+        candidates = [shot for shot in named if shot in glimpses] or sharp
+        settled = len(aligned) == 1 or (named and len(candidates) == 1)
+        shares = [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates])
+        glare = dict(zip(candidates, shares, strict=True))
+        least = self.settings.min_glare
+        leader = min(candidates, key=lambda shot: (max(glare[shot], least / 2), -glimpses[shot].sharpness))
+        clean = bool(named) or (len(aligned) > 1 and glare[leader] < 2 * least)
+        # The scene stands the way most of its shots do.
+        starts = {shot: each.warp @ np.linalg.inv(glimpses[leader].warp) for shot, each in glimpses.items()}
+        turns = -Counter([0, *(turns_of(starts[shot]) for shot in aligned if shot != leader)]).most_common(1)[0][0] % 4
+        turning = quarter_turns(self._view(leader).size, turns)
+        starts = {shot: start @ turning for shot, start in starts.items()}
+        return _Lead(Picture(self.workspace, leader, turns), clean, starts, sharp)
+
+    def _judge(self, base: View, shots: list[Shot], starts: dict[Shot, Warp], *, thorough: bool) -> list[Take]:
+        registrar, takes = Registrar(base), []
+        for shot in shots:
+            pair = registrar(self._view(shot), starts.get(shot))
+            again = partial(Registration, rough=pair.rough, fine=pair.fine, blur=pair.blur, by_relief=pair.by_relief)
+            take = Take(shot, pair.warp, kinship_of(registrar, pair), pair.match, blur_radius=pair.blur.radius, pair=again)
+            takes.append(self._measured(take, pair) if thorough else take)
+        return takes
+
+    def _measured(self, take: Take, pair: Registration) -> Take:
+        comparison = Comparison(pair)
+        fault = fault_of(comparison, take.kinship, self.settings)
+        if self._decision(take.shot).verdict and take.kinship != "unrelated":
+            fault = None
+        if fault:
+            return replace(take, fault=fault)
+        return replace(take, glare_area=comparison.glare_area, tone=comparison.tone, lift=comparison.lift)
+
+    def _strangers(self, lead: _Lead, takes: list[Take]) -> list[Shot]:
+        """The shots of another subject, if the group holds two."""
+        free = [take for take in takes if self._decision(take.shot) == Decision()]
+        odd = [take.shot for take in free if take.kinship in ("conflict", "backdrop") and take.fault in (None, "subject_moved")]
+        if len(odd) < 2:
+            lone = odd and lead.clean and not self.declared and any(take.kinship == "conflict" for take in free if take.shot in odd)
+            return odd if lone else []
+        rival = self._lead(odd).picture
+        if relate(lead.picture.view, rival.view).kinship == "same":
+            return []
+        # Glare can hide the words that differ, so each shot goes to the leader that it matches better.
+        theirs = self._judge(rival.view, [take.shot for take in free], {}, thorough=False)
+        own = {take.shot: take for take in free}
+        strangers = [t.shot for t in theirs if t.shot == rival.shot or t.match > own[t.shot].match]
+        followed = {shot.checksum for shot in strangers}
+        return strangers + [take.shot for take in takes if self._decision(take.shot).joins in followed]
+
+    def _aligned(self, takes: list[Take], size: tuple[int, int]) -> list[Pixels]:
+        return [pull(self._view(take.shot).pixels, take.warp, size, cv2.INTER_CUBIC) for take in takes]
+
+    def _without_reference(self, lead: _Lead, shots: list[Shot], first: list[Take]) -> Scene:
+        """Judge the shots against their median, then measure the sound ones against their fusion."""
+        leader, size = lead.picture, lead.picture.view.size
+        first = [Take(leader.shot, lead.starts[leader.shot]), *first]
+        usable = [take for take in first if take.kinship == "same" and take.shot in lead.sharp][:MOST_FUSED]
+        levelled = [to_srgb(light) for light in level_exposures([to_linear(each) for each in self._aligned(usable, size)])]
+        starts = {take.shot: take.warp for take in first if take.kinship != "unrelated"}
+        takes = self._judge(View(typical(levelled)), shots, starts, thorough=True)
+        sound = [take for take in takes if not take.fault and take.blur_radius < self.settings.min_blur][:MOST_FUSED]
+        if len(sound) < 2:
+            if all(take.fault for take in takes):
+                takes = [Take(take.shot, starts[take.shot]) if take.shot == leader.shot else take for take in takes]
+            return Scene(leader, False, takes)
+        fused = {take.shot: take.tone for take in sound if take.tone}
+        base = View(fuse([tone.undo(image) for image, tone in zip(self._aligned(sound, size), fused.values(), strict=True)]))
+        for n, take in enumerate(takes):
+            if take.pair and not take.fault:
+                comparison = Comparison(take.pair(base, self._view(take.shot)))
+                takes[n] = replace(take, glare_area=comparison.glare_area, tone=comparison.tone, lift=comparison.lift)
+        return Scene(leader, False, takes, fused)

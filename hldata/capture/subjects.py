@@ -1,0 +1,42 @@
+"""Name the scenes, and recognise a subject that was shot again. A name, once released, stays."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from hldata.capture.inventory import Entry
+from hldata.capture.relations import Partition, Relations
+from hldata.capture.shots import Shot
+from hldata.capture.workspace import Memo
+from hldata.release.identity import stable_id
+
+
+def _commonest(names: Iterable[str | None]) -> list[str]:
+    return [name for name, _ in Counter(filter(None, names)).most_common()]
+
+
+def name_scenes(scenes: list[list[Entry]]) -> list[str]:
+    """Each scene takes the id that most of its shots had. Where a scene has split, its larger part keeps it."""
+    ids, taken = [""] * len(scenes), set()
+    for n in sorted(range(len(scenes)), key=lambda n: -sum(bool(entry.scene_id) for entry in scenes[n])):
+        fresh = (stable_id("scene", min(str(entry.checksum) for entry in scenes[n]), again) for again in range(len(scenes) + 1))
+        earlier = (name for name in _commonest(entry.scene_id for entry in scenes[n]) if name not in taken)
+        ids[n] = next(earlier, None) or next(name for name in fresh if name not in taken)
+        taken.add(ids[n])
+    return ids
+
+
+def name_subjects(scenes: list[list[Entry]], leaders: list[Shot], memo: Memo) -> list[str]:
+    """A new scene joins the subject of an earlier one that shows the same print. Released subjects never merge."""
+    relations, subjects = Relations(leaders, memo), Partition(len(leaders))
+    pairs = relations.sharing_features(list(range(len(leaders))), 3) if len(leaders) > 1 else []
+    for (a, b), relation in relations.measure(pairs, "Recognising subjects").items():
+        if relation.kinship in ("same", "shifted"):
+            subjects.join(a, b)
+    earlier = [next(iter(_commonest(entry.subject_id for entry in scene)), None) for scene in scenes]
+    ids = [""] * len(scenes)
+    for members in subjects.sets():
+        fresh = stable_id("subject", min(str(entry.checksum) for n in members for entry in scenes[n]))
+        shared = next(iter(_commonest(earlier[n] for n in members)), fresh)
+        for n in members:
+            ids[n] = earlier[n] or shared
+    return ids
