@@ -51,14 +51,25 @@ class _Grouper:
     def _neighbours(self, a: int, b: int) -> bool:
         return abs(a - b) <= _REACH and self.shots[a].folder == self.shots[b].folder
 
+    def _adjoining(self, a: int, b: int) -> bool:
+        others = set(self.scenes[b])
+        return any(n + step in others and self._neighbours(n, n + step) for n in self.scenes[a] for step in range(-_REACH, _REACH + 1))
+
+    def _may_join(self, a: int, b: int) -> bool:
+        """A subject shot again later is another scene. Only a clock can tell that."""
+        first, second = self.shots[a], self.shots[b]
+        if min(len(self.scenes[a]), len(self.scenes[b])) == 1 or not (first.taken and second.taken):
+            return True
+        in_turn = (first.folder, first.camera) != (second.folder, second.camera) or self._adjoining(a, b)
+        return in_turn and _seconds_between(first, second) < _SESSION_SECONDS
+
     def _join(self, found: dict[Pair, Relation]) -> bool:
-        """Join the shots of one set-up. A subject shot again later, or from elsewhere, is another scene."""
+        """Join the shots of one set-up. Between groups that are not neighbours, the camera must have stood still."""
         joined = False
         for (a, b), relation in found.items():
-            if relation.kinship == "same" and not self.scenes.together(a, b):
+            if relation.kinship == "same" and not self.scenes.together(a, b) and self._may_join(a, b):
                 lone = min(len(self.scenes[a]), len(self.scenes[b])) == 1
-                in_place = self._neighbours(a, b) or relation.travel < _TRIPOD_TRAVEL
-                if lone or (in_place and _seconds_between(self.shots[a], self.shots[b]) < _SESSION_SECONDS):
+                if lone or relation.travel < _TRIPOD_TRAVEL or self._adjoining(a, b):
                     self.scenes.join(a, b)
                     joined = True
         return joined
@@ -67,7 +78,7 @@ class _Grouper:
         for step in range(1, _REACH + 1):
             pairs = [(a, a + step) for a in range(len(self.shots) - step)]
             open_pairs = [pair for pair in pairs if self._neighbours(*pair) and self._is_open(*pair)]
-            self._join(self.relations.measure(open_pairs, "Grouping"))
+            self._join(self.relations.measure(open_pairs, "Grouping", closely=step > 1))
 
     def _is_open(self, a: int, b: int) -> bool:
         """Whether a look past the nearest neighbours may tell something new."""
@@ -93,7 +104,7 @@ class _Grouper:
                     for a, b in alike_in_place(np.array(means), 2):
                         # A lone shot gets a second chance, against another of the group.
                         pairs += [(ranked[a][0], other) for other in ranked[b][: 2 if len(groups[a]) == 1 else 1]]
-            if not self._join(self.relations.measure(pairs, "Grouping")):
+            if not self._join(self.relations.measure((pair for pair in pairs if self._may_join(*pair)), "Grouping")):
                 break
 
     def join_strays(self, pool: list[int]) -> None:

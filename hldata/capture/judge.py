@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hldata.capture.kinship import Kinship
-from hldata.capture.occlusion import occluded_share
+from hldata.capture.occlusion import is_occluded
 from hldata.imaging import size_of
 from hldata.imaging.align import centre_weights
 from hldata.imaging.colour import CLIPPED, darkest, grey
@@ -23,7 +23,6 @@ ADVICE = {
     "small_text": "The text is too small to read at this --size. Move closer, or choose a larger size.",
     "by_decision": "Rejected in decisions.csv.",
 }
-_LEAST_OCCLUSION = 0.006
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -37,14 +36,14 @@ def washed_share(comparison: Comparison) -> float:
 
 def fault_of(comparison: Comparison, kinship: Kinship, settings: IngestSettings) -> str | None:
     """The reason to reject a shot, if there is one."""
+    if comparison.registration.shaken and not settings.keep_shake:
+        return "shake"
     if kinship == "shifted":
         return "subject_moved"
     if washed_share(comparison) > settings.max_washed:
         return "washed_out"
     if kinship == "unrelated":
         return "unaligned"
-    if comparison.registration.shaken and comparison.registration.blur.radius >= settings.min_blur and not settings.keep_shake:
-        return "shake"
-    if occluded_share(comparison) > _LEAST_OCCLUSION:
+    if is_occluded(comparison):
         return "occluded"
     return None if kinship == "same" else "subject_moved"

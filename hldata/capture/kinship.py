@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from hldata.capture.same_print import compare_print
+from hldata.capture.same_print import compare_print, recoloured
 from hldata.imaging import Array, size_of
-from hldata.imaging.align import TILE_LEVEL, Alignment, at_level, best_shift, centre_weights, turns_of
+from hldata.imaging.align import TILE_LEVEL, Alignment, at_level, best_shift, centre_weights, is_plausible, turns_of
 from hldata.imaging.colour import CLIPPED, brightest
 from hldata.imaging.geometry import halve, pull, resize, translation, travel
 from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
@@ -18,6 +18,7 @@ Kinship: TypeAlias = Literal["same", "shifted", "conflict", "backdrop", "unrelat
 """One set-up; one subject, moved against its desk; one template with other words; only the desk agrees; nothing does."""
 
 _SECOND_MOTION_SHARE = 0.04
+_CENTRAL_MATCH = 0.35
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Relation:
     """Whether much of the middle is white in one shot only, which hides what the subject is."""
 
 
-def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> tuple[Alignment, Array] | None:
-    """Another motion that fits a good part of the frame where `first` does not, and that part."""
+def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> Alignment | None:
+    """Another motion that fits a good part of the frame where `first` does not."""
     unexplained = (first.correlation < 0.5) & (first.texture > 0.3)
     if first.texture[first.correlation > 0.75].sum() < 0.2 * first.texture.sum() or unexplained.mean() < _SECOND_MOTION_SHARE:
         return None
@@ -44,33 +45,51 @@ def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> tupl
             second = template.refine(moving, start, unexplained, steps=4)
             won = (second.correlation > 0.7) & (second.correlation > first.correlation + 0.3) & (second.texture > 0.3)
             if won.mean() > _SECOND_MOTION_SHARE and won.sum() > 0.12 * unexplained.sum():
-                return second, won
+                return second
     return None
+
+
+def _differs(pair: Registration, zone: Array | bool = True) -> bool:
+    """A shake's kernel is too rough for words to be compared through it."""
+    return recoloured(pair) or (not pair.shaken and compare_print(pair).differs(zone))
 
 
 def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
     rough = pair.rough
-    if not pair.by_relief and (found := _second_motion(registrar, pair.moving, rough)):
-        second, background = found
-        subject = pair
-        if second.central > rough.central:
-            subject, background = registrar.finish(pair.moving, second), rough.correlation > second.correlation + 0.3
-        zone = (centre_weights(size_of(background)) > 0.5) & (cv2.dilate(background.astype(np.uint8), None) == 0)
-        seen = compare_print(subject)
-        if subject.rough.central > 0.45 and seen.agreeing.sum() >= 8:
-            return "conflict" if not subject.shaken and seen.differs(zone, 0.15) else "shifted"
-    if rough.crisp and rough.central < 0.35 and compare_print(pair).testable.sum() >= 8:
+    if pair.by_relief:
+        return "same" if rough.central > LEAST_MATCH / 2 else "unrelated"
+    second = _second_motion(registrar, pair.moving, rough)
+    if not second:
+        if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
+            return "backdrop" if rough.crisp else "unrelated"
+        if rough.central >= _CENTRAL_MATCH and not _differs(pair):
+            return "same"
+    # One homography can straddle a subject and its desk, so the subject is fitted alone.
+    middle = centre_weights(size_of(rough.texture)) > 0.4
+    starts = [found.warp for found in (rough, second) if found and found.central > 0.5 * rough.central]
+    fits = (registrar.aligner.medium.refine(pair.moving, start, middle) for start in starts or [rough.warp])
+    alone = max(fits, key=lambda found: found.central)
+    if alone.central > 0.45 and is_plausible(alone.warp, pair.fixed.size):
+        subject = registrar.finish(pair.moving, alone, where=middle)
+        desk = np.maximum(rough.correlation, (second or rough).correlation) > alone.correlation + 0.3
+        if (second or np.mean(desk & (rough.texture > 0.3)) > _SECOND_MOTION_SHARE) and compare_print(subject).agreeing.sum() >= 8:
+            zone = middle & (cv2.dilate(desk.astype(np.uint8), None) == 0)
+            return "conflict" if _differs(subject, zone) else "shifted"
+    if rough.crisp and rough.central < _CENTRAL_MATCH and compare_print(pair).testable.sum() >= 8:
         return "backdrop"
     if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
-        return "backdrop" if rough.crisp else "unrelated"
-    return "conflict" if not (pair.by_relief or pair.shaken) and compare_print(pair).differs() else "same"
+        return "unrelated"
+    return "conflict" if _differs(pair) else "same"
 
 
-def relate(first: View, second: View) -> Relation:
+def relate(first: View, second: View, *, closely: bool = True) -> Relation:
+    """Unless `closely`, shots that agree well at half size are taken as the same without reading their print."""
     sharper, softer = sorted((first, second), key=lambda view: -view.sharpness)
     registrar = Registrar(sharper)
-    pair = registrar(softer)
-    still = registrar.aligner.standstill(softer, turns_of(pair.warp))
-    moved = travel(np.linalg.inv(still) @ pair.warp, sharper.size)
+    rough, by_relief = registrar.rough(softer)
+    plain = not closely and min(rough.match, rough.central) > 0.75
+    kinship = "same" if plain else kinship_of(registrar, registrar.finish(softer, rough, by_relief))
+    still = registrar.aligner.standstill(softer, turns_of(rough.warp))
+    moved = travel(np.linalg.inv(still) @ rough.warp, sharper.size)
     whites = [np.average(view.clipped, weights=centre_weights(view.grid)) for view in (first, second)]
-    return Relation(kinship_of(registrar, pair), pair.match, moved, bool(abs(whites[0] - whites[1]) > 0.35))
+    return Relation(kinship, rough.match, moved, bool(abs(whites[0] - whites[1]) > 0.35))

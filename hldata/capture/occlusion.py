@@ -9,6 +9,7 @@ from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import halve, resize
 from hldata.imaging.view import band_pass, smooth
 
+_LEAST_SHARE = 0.006
 _BLOB = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
@@ -18,8 +19,8 @@ def skin(light: Light) -> Array:
     return (green > 0.3 * red) & (green < 0.78 * red) & (blue > 0.4 * green) & (blue < green)
 
 
-def occluded_share(comparison: Comparison) -> float:
-    """The share of the frame taken by the largest thing that is neither glare nor shadow.
+def is_occluded(comparison: Comparison, *, by_colour_only: bool = False) -> bool:
+    """Whether a part of the frame has changed in a way that is neither glare nor shadow.
 
     Glare and shadow both let the print show through, and neither turns a surface skin-coloured.
     """
@@ -43,7 +44,7 @@ def occluded_share(comparison: Comparison) -> float:
     shade_like = darkest(ratios) > 0.72 * brightest(ratios)
     hand = skin(shot) & ~glare_like & ~shade_like & ~showing & (brightest(shot) < 0.9)
     inside = resize(comparison.inside.astype(np.uint8), shot.shape[1::-1]) > 0
-    foreign = (changed & (lost | hand) & inside).astype(np.uint8)
+    foreign = (changed & (hand if by_colour_only else lost | hand) & inside).astype(np.uint8)
     foreign = cv2.morphologyEx(cv2.morphologyEx(foreign, cv2.MORPH_CLOSE, _BLOB), cv2.MORPH_OPEN, _BLOB)
     areas = cv2.connectedComponentsWithStats(foreign)[2][1:, cv2.CC_STAT_AREA]
-    return float(areas.max(initial=0) / foreign.size)
+    return bool(areas.max(initial=0) > _LEAST_SHARE * foreign.size)

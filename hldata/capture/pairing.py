@@ -73,19 +73,19 @@ class Pairer:
         return takes
 
     def _cut(self, take: Take, window: Window) -> Pixels:
-        copy = Picture(self.scene.leader.workspace, take.shot).copy()
+        copy = Picture(self.scene.leader.workspace, take.shot).copy
         return resample(copy, rescaling(size_of(copy), take.shot.size) @ self._to_source(take) @ window.warp, window.content)
 
     def _reference(self, takes: list[Take], window: Window) -> Pixels:
         if self.scene.clean:
-            copy = self.scene.leader.copy()
+            copy = self.scene.leader.copy
             return resample(copy, rescaling(size_of(copy), self.scene.leader.size) @ window.warp, window.content)
         tones = [(take, self.scene.fused[take.shot]) for take in takes if take.shot in self.scene.fused]
         to_view = self.to_view @ window.warp
         return fuse([tone.within(self.view.size, to_view, window.content).undo(self._cut(take, window)) for take, tone in tones])
 
     def _has_small_text(self, window: Window) -> bool:
-        copy = self.scene.leader.copy()
+        copy = self.scene.leader.copy
         if self.frame.size is None or not (height := letter_height(copy)):
             return False
         return height * self.scene.leader.size[1] / len(copy) / window.warp[1, 1] < LEGIBLE

@@ -14,14 +14,14 @@ from hldata.imaging import Array, Light, Warp, size_of
 from hldata.imaging.align import TILE_LEVEL, Alignment, at_level
 from hldata.imaging.colour import brightest, grey, to_linear, to_srgb
 from hldata.imaging.geometry import halve, pull
-from hldata.imaging.glare import GLARE_LIFT
+from hldata.imaging.glare import GLARE_LIFT, glare_lift
+from hldata.imaging.register import relative_sharpness
 from hldata.imaging.tone import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
 
 SHARP = 0.87
 """The fine detail, against the sharpest shot's, from which a shot counts as sharp."""
 _WITNESSES = 8
-_SLACK = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,7 @@ def glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
     size, warp = size_of(anchor.lumas[2]), at_level(found.warp, 2)
     small = halve(halve(view.light))
     inside = pull(np.pad(np.ones(np.subtract(small.shape[:2], 4), np.uint8), 2), warp, size, cv2.INTER_NEAREST)
-    # Where the two agree, fine detail is the print's and not a highlight's grain.
-    fineness = pull(view.fineness, at_level(found.warp, TILE_LEVEL), anchor.grid) - anchor.fineness
-    fit = found.correlation * found.texture
-    sharpness = np.exp(np.median(fineness[fit >= np.quantile(fit, 0.8)]))
-    return Glimpse(found.warp, smooth(pull(small, warp, size), 1.0), inside > 0, float(sharpness))
+    return Glimpse(found.warp, smooth(pull(small, warp, size), 1.0), inside > 0, relative_sharpness(anchor, view, found))
 
 
 def level_exposures(lights: list[Light]) -> list[Light]:
@@ -60,29 +56,33 @@ def _is_shadow(light: Light, witness: Light, where: Array) -> bool:
     return bool(agreement > 0.7 and own @ other / (other @ other + 1e-20) > 1 + 0.45 * (brighter - 1))
 
 
-def glare_shares(glimpses: list[Glimpse], candidates: list[int]) -> list[float]:
+def _glare_share(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Light]]) -> float:
+    """Each glimpse comes with one clean picture under its tone, so that any two can be given the same."""
+    votes, plain = np.zeros(own.inside.shape, np.uint8), np.zeros_like(own.inside)
+    for other, other_toned in witnesses:
+        witness = other.light * toned / other_toned
+        blurred = other.sharpness < 0.75 * own.sharpness
+        shown, seen = (to_srgb(smooth(light, 2.0) if blurred else light) for light in (own.light, witness))
+        lifted = (glare_lift(shown, seen) >= GLARE_LIFT - 2) & own.inside & other.inside
+        votes += lifted
+        finger = len(witnesses) > 1 and (skin(witness) & lifted).sum() > 0.4 * lifted.sum()
+        if lifted.any() and not finger and not _is_shadow(own.light, witness, lifted):
+            plain |= lifted
+    return float(np.mean(plain | (votes >= max(2, 0.6 * len(witnesses)))))
+
+
+def glare_shares(glimpses: list[Glimpse], candidates: list[int], clean_below: float) -> list[float]:
     """For each candidate, the share of the frame in which its siblings show it to have glare."""
     witnesses = list(range(len(glimpses)))[:: -(-len(glimpses) // _WITNESSES)]
-    levelled = level_exposures([glimpses[n].light for n in witnesses])
-    usual = np.sort(levelled, axis=0)[(len(levelled) - 1) // 2]
-    pixels, toned = to_srgb(usual), {}
-    for n in {*witnesses, *candidates}:
-        tone = fit_tone(usual, glimpses[n].light, glimpses[n].inside)
-        toned[n] = tone.light(pixels) + 0.001
 
-    def share(n: int) -> float:
-        own, shown = glimpses[n], to_srgb(glimpses[n].light)
-        others = [m for m in witnesses if m != n]
-        votes, plain = np.zeros(own.inside.shape, np.uint8), np.zeros_like(own.inside)
-        for m in others:
-            witness = glimpses[m].light * toned[n] / toned[m]
-            seen = to_srgb(witness)
-            allowed = cv2.addWeighted(seen, 0.6, cv2.dilate(seen, _SLACK), 0.4, 0)
-            lifted = (brightest(cv2.subtract(shown, allowed)) >= GLARE_LIFT) & own.inside & glimpses[m].inside
-            votes += lifted
-            if lifted.any() and not _is_shadow(own.light, witness, lifted):
-                finger = skin(to_linear(seen)) & lifted
-                plain |= lifted if finger.sum() < 0.4 * lifted.sum() or len(others) == 1 else False
-        return float(np.mean(plain | (votes >= max(2, 0.6 * len(others)))))
+    def shares_against(base: Light, tested: list[int]) -> list[float]:
+        pixels = to_srgb(base)
+        toned = {n: fit_tone(base, glimpses[n].light, glimpses[n].inside).light(pixels) + 0.001 for n in {*witnesses, *tested}}
+        return [_glare_share(glimpses[n], toned[n], [(glimpses[m], toned[m]) for m in witnesses if m != n]) for n in tested]
 
-    return [share(n) for n in candidates]
+    shares = shares_against(np.min(level_exposures([glimpses[n].light for n in witnesses]), axis=0), candidates)
+    best = int(np.argmin(shares))
+    if shares[best] >= clean_below:
+        # The darkest of all shots mixes their shadings. If the best one is clean, it is the better base.
+        shares[best] = min(shares[best], *shares_against(glimpses[candidates[best]].light, [candidates[best]]))
+    return shares

@@ -41,8 +41,8 @@ class Partition:
         return list(found.values())
 
 
-def _relate(workspace: Workspace, pair: tuple[Shot, Shot]) -> Relation:
-    return relate(*(load_view(workspace, shot) for shot in pair))
+def _relate(workspace: Workspace, closely: bool, pair: tuple[Shot, Shot]) -> Relation:
+    return relate(*(load_view(workspace, shot) for shot in pair), closely=closely)
 
 
 def _words(workspace: Workspace, shot: Shot) -> Array:
@@ -57,12 +57,12 @@ class Relations:
     memo: Memo
     known: dict[Pair, Relation] = field(default_factory=dict)
 
-    def measure(self, pairs: Iterable[Pair], label: str) -> dict[Pair, Relation]:
+    def measure(self, pairs: Iterable[Pair], label: str, *, closely: bool = True) -> dict[Pair, Relation]:
         """The relations of those `pairs` that were not measured before, each with its lower number first."""
         new = sorted({(min(pair), max(pair)) for pair in pairs} - self.known.keys())
         items = [(self.shots[a], self.shots[b]) for a, b in new]
-        work = partial(_relate, self.memo.workspace)
-        found = self.memo.map(work, items, Relation, lambda pair: (pair[0].key, pair[1].key), label, batch=8)
+        work = partial(_relate, self.memo.workspace, closely)
+        found = self.memo.map(work, items, Relation, lambda pair: (pair[0].key, pair[1].key, closely), label, batch=8)
         self.known.update(measured := dict(zip(new, found, strict=True)))
         return measured
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array
-from hldata.imaging.align import TILE_LEVEL, at_level
+from hldata.imaging.align import TILE_LEVEL, at_level, centre_weights
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.register import Registration
 from hldata.imaging.view import band_pass, smooth
@@ -25,17 +25,18 @@ class Print:
     missing: Array
     inked: Array
     """Dark strokes on a lighter ground, which no glint looks like."""
+    calm: Array
+    """Where the two are equally bright, so that neither has glare whose grain could pass for print."""
 
-    def differs(self, zone: Array | bool = True, least_share: float = 0.01) -> bool:
+    def differs(self, zone: Array | bool = True) -> bool:
         missing = self.missing & zone
         missing &= cv2.blur(missing.astype(np.float32), (3, 3)) > 0.2  # Words span tiles; specks don't.
         total, agreeing = (self.testable & zone).sum(), (self.agreeing & zone).sum()
         count, inked = missing.sum(), (missing & self.inked).sum()
-        if count < max(4, least_share * total):
-            return False
-        if agreeing < max(8, 0.5 * (total - count)):  # Relief under a moved lamp agrees nowhere, and neither do other pages.
-            return bool(total > 20 and inked > 0.3 * total)
-        return bool(inked >= max(4, 0.5 * count) or count > 0.12 * total)
+        if agreeing < max(8, 0.5 * (total - count)):  # Relief under a moved lamp agrees nowhere, nor do other pages.
+            return bool(total > 20 and inked > 0.24 * total)
+        plain_words = (missing & self.inked & self.calm).sum() >= max(4, 0.01 * total, 0.4 * count)
+        return bool(plain_words or count > max(4, 0.12 * total))
 
 
 def _plane_through(values: Array) -> Array:
@@ -76,4 +77,16 @@ def compare_print(pair: Registration) -> Print:
     whitened |= (darker_first(ceilings)[1] > 0.75) & (ratio(ceilings) > 1.1)
     testable = bold & ~whitened & (np.abs(np.log(ratio(contrasts))) < 0.6) & (pair.fine.texture > 0.3)
     missing = testable & (correlation < 0.7) & (correlation * ratio(contrasts) < 0.6)
-    return Print(testable, testable & (correlation > 0.9), missing, 2 * mean > floor + ceiling)
+    calm = (np.abs(np.log(ratio(ceilings))) < 0.1) & (np.abs(np.log(ratio(floors))) < 0.5)
+    return Print(testable, testable & (correlation > 0.9), missing, 2 * mean > floor + ceiling, calm)
+
+
+def recoloured(pair: Registration) -> bool:
+    """Whether much of the subject has more of one colour and less of another, which neither glare nor shade does."""
+    fixed = pair.fixed
+    first = fixed.tiles(fixed.light)
+    second = pull(pair.moving.tiles(pair.moving.light), at_level(pair.warp, TILE_LEVEL), fixed.grid)
+    change = np.log((second + 0.02) / (first + 0.02))
+    change -= np.quantile(change, 0.4, axis=(0, 1))
+    swapped = (change.max(axis=-1) > 0.2) & (change.min(axis=-1) < -0.2)
+    return bool(np.average(swapped, weights=centre_weights(fixed.grid)) > 0.35)

@@ -11,12 +11,14 @@ import numpy as np
 from hldata.capture.decisions import Decision
 from hldata.capture.fusion import MOST_FUSED, fuse, typical
 from hldata.capture.judge import fault_of
-from hldata.capture.kinship import Kinship, kinship_of, relate
+from hldata.capture.kinship import Kinship, kinship_of
+from hldata.capture.occlusion import is_occluded
 from hldata.capture.reference import SHARP, Glimpse, glare_shares, glimpse, level_exposures
+from hldata.capture.same_print import compare_print
 from hldata.capture.shots import Picture, Shot
 from hldata.capture.workspace import Workspace
-from hldata.imaging import Pixels, Warp
-from hldata.imaging.align import turns_of
+from hldata.imaging import Array, Pixels, Warp
+from hldata.imaging.align import TILE_LEVEL, at_level, turns_of
 from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import pull, quarter_turns
@@ -36,8 +38,10 @@ class Take:
     warp: Warp
     kinship: Kinship = "same"
     match: float = 1.0
+    correlation: Array = field(default_factory=lambda: np.ones((1, 1)))
     fault: str | None = None
     blur_radius: float = 0.0
+    shaken: bool = False
     glare_area: float = 0.0
     tone: Tone | None = None
     lift: Pixels | None = None
@@ -87,8 +91,15 @@ class SceneFinder:
             lead = self._lead(group)
             others = [shot for shot in group if shot != lead.picture.shot]
             takes = self._judge(lead.picture.view, others, lead.starts, thorough=lead.clean)
+            unfit = [take.shot for take in takes if take.shaken or take.kinship in ("shifted", "backdrop", "conflict")]
+            if unfit and not lead.clean and len(unfit) < len(others):
+                # They are no witnesses: against them, any shot looks glared.
+                again = self._lead([shot for shot in group if shot not in unfit])
+                if again.clean:
+                    lead, others = again, [shot for shot in group if shot != again.picture.shot]
+                    takes = self._judge(lead.picture.view, others, lead.starts, thorough=True)
             if strangers := self._strangers(lead, takes):
-                waiting += [strangers, [shot for shot in group if shot not in strangers]]
+                waiting += [[shot for shot in group if (shot in strangers) == side] for side in (True, False)]
             else:
                 found.append(Scene(lead.picture, True, takes) if lead.clean else self._without_reference(lead, group, takes))
         return found
@@ -109,10 +120,10 @@ class SceneFinder:
         sharpest = max(each.sharpness for each in glimpses.values())
         sharp = [shot for shot in aligned if glimpses[shot].sharpness >= SHARP * sharpest]
         candidates = [shot for shot in named if shot in glimpses] or sharp
-        settled = len(aligned) == 1 or (named and len(candidates) == 1)
-        shares = [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates])
-        glare = dict(zip(candidates, shares, strict=True))
         least = self.settings.min_glare
+        settled = len(aligned) == 1 or (named and len(candidates) == 1)
+        shares = [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates], least)
+        glare = dict(zip(candidates, shares, strict=True))
         leader = min(candidates, key=lambda shot: (max(glare[shot], least / 2), -glimpses[shot].sharpness))
         clean = bool(named) or (len(aligned) > 1 and glare[leader] < 2 * least)
         # The scene stands the way most of its shots do.
@@ -126,8 +137,8 @@ class SceneFinder:
         registrar, takes = Registrar(base), []
         for shot in shots:
             pair = registrar(self._view(shot), starts.get(shot))
-            again = partial(Registration, rough=pair.rough, fine=pair.fine, blur=pair.blur, by_relief=pair.by_relief)
-            take = Take(shot, pair.warp, kinship_of(registrar, pair), pair.match, blur_radius=pair.blur.radius, pair=again)
+            again = partial(Registration, rough=pair.rough, fine=pair.fine, blur=pair.blur, shaken=pair.shaken, by_relief=pair.by_relief)
+            take = Take(shot, pair.warp, kinship_of(registrar, pair), pair.match, pair.fine.correlation, blur_radius=pair.blur.radius, shaken=pair.shaken, pair=again)
             takes.append(self._measured(take, pair) if thorough else take)
         return takes
 
@@ -143,17 +154,27 @@ class SceneFinder:
     def _strangers(self, lead: _Lead, takes: list[Take]) -> list[Shot]:
         """The shots of another subject, if the group holds two."""
         free = [take for take in takes if self._decision(take.shot) == Decision()]
-        odd = [take.shot for take in free if take.kinship in ("conflict", "backdrop") and take.fault in (None, "subject_moved")]
+        foreign = ("conflict", "backdrop") if self.declared else ("conflict", "backdrop", "unrelated")
+        odd = [take.shot for take in free if take.kinship in foreign and take.fault not in ("occluded", "washed_out")]
         if len(odd) < 2:
             lone = odd and lead.clean and not self.declared and any(take.kinship == "conflict" for take in free if take.shot in odd)
             return odd if lone else []
         rival = self._lead(odd).picture
-        if relate(lead.picture.view, rival.view).kinship == "same":
-            return []
-        # Glare can hide the words that differ, so each shot goes to the leader that it matches better.
+        between = Registrar(lead.picture.view)(rival.view)
         theirs = self._judge(rival.view, [take.shot for take in free], {}, thorough=False)
-        own = {take.shot: take for take in free}
-        strangers = [t.shot for t in theirs if t.shot == rival.shot or t.match > own[t.shot].match]
+        # Weakly matched relief is no second subject: that takes shots that clearly match each other.
+        following = sum(take.shot in odd and take.match > 0.6 for take in theirs)
+        if following < 2 or kinship_of(Registrar(lead.picture.view), between) == "same":
+            return []
+        # Glare can hide words, so each shot goes to the leader that it matches better where the leaders differ.
+        telling = between.fine.texture * np.clip(0.8 - between.fine.correlation, 0, 1) * compare_print(between).testable
+        to_rival = at_level(between.warp, TILE_LEVEL)
+        strangers = [rival.shot]
+        for own, other in zip(free, theirs, strict=True):
+            lead_by = pull(other.correlation.astype(np.float32), to_rival, lead.picture.view.grid) - own.correlation
+            leaning = (lead_by * (telling + 1e-3)).sum() > 0 if between.match > 0.4 else other.match > own.match
+            if own.shot != rival.shot and (leaning or (own.shot in odd and other.kinship != "same")):
+                strangers.append(own.shot)
         followed = {shot.checksum for shot in strangers}
         return strangers + [take.shot for take in takes if self._decision(take.shot).joins in followed]
 
@@ -168,6 +189,13 @@ class SceneFinder:
         levelled = [to_srgb(light) for light in level_exposures([to_linear(each) for each in self._aligned(usable, size)])]
         starts = {take.shot: take.warp for take in first if take.kinship != "unrelated"}
         takes = self._judge(View(typical(levelled)), shots, starts, thorough=True)
+        for n, take in enumerate(takes):
+            others = [image for image, each in zip(levelled, usable, strict=True) if each.shot != take.shot]
+            if take.fault == "occluded" and take.pair and others:
+                # The median may keep glare that most shots share, and a shot without it is not occluded.
+                comparison = Comparison(take.pair(View(fuse(others)), self._view(take.shot)))
+                if not is_occluded(comparison, by_colour_only=True):
+                    takes[n] = replace(take, fault=None, tone=comparison.tone, lift=comparison.lift)
         sound = [take for take in takes if not take.fault and take.blur_radius < self.settings.min_blur][:MOST_FUSED]
         if len(sound) < 2:
             if all(take.fault for take in takes):

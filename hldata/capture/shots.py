@@ -12,6 +12,7 @@ from hldata.capture.workspace import Workspace
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, Warp
 from hldata.imaging.geometry import Frame, quarter_turns, rescaling
+from hldata.imaging.png import encode_png
 from hldata.imaging.read import decode, read_bytes
 from hldata.imaging.view import View
 from hldata.release.identity import stable_id
@@ -44,7 +45,7 @@ class Shot:
 
     @property
     def stored_parts(self) -> list[str]:
-        return [self.stored(part) for part in ("copy.npy", "view.npy", "sketch.npy", "json")]
+        return [self.stored(part) for part in ("png", "view.npy", "sketch.npy", "json")]
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def read_shot(workspace: Workspace, frame: Frame, file: File) -> Shot | Unusable
     shot = Shot(file.name, checksum, shot.key, photo.size, photo.taken, photo.camera)
     if not isinstance(photo, Shot):
         view = View(photo.pixels)
-        for part, array in (("copy", photo.pixels), ("view", view.pixels), ("sketch", sketch_of(view))):
+        workspace.write(shot.stored("png"), encode_png(photo.pixels))
+        for part, array in (("view", view.pixels), ("sketch", sketch_of(view))):
             workspace.save_array(shot.stored(f"{part}.npy"), array)
         workspace.save(shot.stored("json"), Shot, shot)
     return shot
@@ -104,8 +106,9 @@ class Picture:
         view = load_view(self.workspace, self.shot)
         return View(self._turned(view.pixels)) if self.turns else view
 
+    @cached_property
     def copy(self) -> Pixels:
-        return self._turned(self.workspace.load_array(self.shot.stored("copy.npy")))
+        return self._turned(self.workspace.load_image(self.shot.stored("png")))
 
     @cached_property
     def size(self) -> Size:

@@ -14,8 +14,9 @@ import numpy as np
 from pydantic import TypeAdapter
 
 import hldata
-from hldata.errors import HldataError
+from hldata.errors import HldataError, UnusableImageError
 from hldata.imaging import Array
+from hldata.imaging.read import read_image
 from hldata.parallel import Workers
 from hldata.release.folder import write_atomically
 from hldata.release.identity import stable_id
@@ -48,11 +49,18 @@ class Workspace:
         np.save(buffer, array)
         self.write(name, buffer.getbuffer())  # type: ignore[arg-type]
 
-    def load_array(self, name: str) -> Array:
+    def _load(self, name: str, read: Callable[[Path], Array]) -> Array:
+        path = self.find(name) or self.folder / name
         try:
-            return np.load(self.find(name) or self.folder / name)
-        except (ValueError, EOFError) as error:
-            raise HldataError(f"{self.find(name)} is damaged. Delete it, and ingest the sources again.") from error
+            return read(path)
+        except (ValueError, EOFError, UnusableImageError) as error:
+            raise HldataError(f"{path} is damaged. Delete it, and ingest the sources again.") from error
+
+    def load_array(self, name: str) -> Array:
+        return self._load(name, np.load)
+
+    def load_image(self, name: str) -> Array:
+        return self._load(name, read_image)
 
     def save(self, name: str, kind: Any, value: object) -> None:
         self.write(name, _adapter(kind).dump_json(value))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels
-from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
 from hldata.imaging.geometry import pull
 from hldata.imaging.glare import GLARE_LIFT, glare_lift
 from hldata.imaging.register import Registration
@@ -65,7 +65,12 @@ class Comparison:
 
     @cached_property
     def lift(self) -> Pixels:
-        lift = glare_lift(self.shot, self.expected, max(1, round(self.registration.blur.radius / 2)))
+        pair, reach = self.registration, round(self.registration.blur.radius)
+        lift = glare_lift(self.shot, self.expected, max(1, round(reach / 2)))
+        if reach and 0 < pair.fixed.clipped.mean() < 0.1:
+            # A lamp that the reference clips is brighter than it shows, and blur spreads all of that light.
+            lamps = cv2.inRange(pair.fixed.pixels, (CLIPPED - 15,) * 3, (255,) * 3)
+            lift[cv2.dilate(lamps, None, iterations=2 * reach) > 0] = 0
         # The rim has no evidence of its own, so it follows its neighbours.
         known = lift * self.inside
         return np.where(self.inside, lift, np.minimum(lift, cv2.dilate(known, np.ones((15, 15), np.uint8))))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels
-from hldata.imaging.colour import brightest
+from hldata.imaging.colour import brightest, grey
 from hldata.imaging.view import smooth
 
 GLARE_LIFT = 12
@@ -13,9 +13,15 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def glare_lift(shot: Pixels, expected: Pixels, slack: int = 1) -> Pixels:
-    """Levels by which `shot` exceeds `expected`, forgiving half of what an edge within `slack` pixels explains."""
+    """Levels by which `shot` exceeds `expected`, forgiving what a misfit of `slack` pixels explains.
+
+    A misfit edge is too dark on one side for being too bright on the other, whereas glare darkens nothing.
+    """
     allowed = cv2.addWeighted(expected, 0.5, cv2.dilate(expected, _SQUARE, iterations=slack), 0.5, 0)
-    lift = brightest(cv2.subtract(smooth(shot, 0.8), smooth(allowed, 0.8)))
+    shot = smooth(shot, 0.8)
+    lift = brightest(cv2.subtract(shot, smooth(allowed, 0.8)))
+    darkened = cv2.subtract(grey(smooth(expected, 0.8)), grey(shot))
+    lift = cv2.subtract(lift, cv2.dilate(darkened, _SQUARE, iterations=3 * slack))
     return cv2.morphologyEx(lift, cv2.MORPH_CLOSE, _SQUARE, iterations=slack + 1)
 
 

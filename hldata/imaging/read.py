@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageCms
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.colour import to_linear, to_srgb
-from hldata.imaging.geometry import Frame, halve, resample, rescaling
+from hldata.imaging.geometry import Frame, halve
 
 MAX_PIXELS = 260_000_000
 MAX_BYTES = 2 << 30
@@ -66,7 +66,7 @@ def read_image(path: Path, *, keep_alpha: bool = True) -> Pixels:
 
 
 def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_alpha: bool = True) -> Photo:
-    """Decode by content; the suffix only marks camera raw. With `frame`, reduce to about twice what it needs.
+    """Decode by content; the suffix only marks camera raw. With `frame`, reduce to 2 to 4 times what it needs.
 
     Transparency is blended over white, or ignored without `keep_alpha`.
     """
@@ -98,19 +98,20 @@ def _prepare_pillow() -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)  # Pillow refuses at twice this.
 
 
-def _spare(size: Size, frame: Frame | None) -> float:
-    """The factor by which a picture can be reduced and still be oversampled."""
+def _check_pixels(size: Size) -> None:
     if size[0] * size[1] > MAX_PIXELS:
         raise _too_large()
+
+
+def _spare(size: Size, frame: Frame | None) -> float:
+    """The factor by which a picture can be reduced and still be oversampled."""
     return 1 / (frame.scale(size) * _OVERSAMPLING) if frame else 1.0
 
 
 def _reduce(pixels: Pixels, frame: Frame | None) -> Pixels:
-    while (spare := _spare(size_of(pixels), frame)) >= 2:
+    """Halve while that leaves the picture oversampled. Any other factor would be a second resampling."""
+    while _spare(size_of(pixels), frame) >= 2:
         pixels = halve(pixels)
-    if spare > 1.25:
-        size = (round(pixels.shape[1] * 1.05 / spare), round(pixels.shape[0] * 1.05 / spare))
-        pixels = resample(pixels, rescaling(size_of(pixels), size), size)
     return pixels
 
 
@@ -120,6 +121,7 @@ def _decode_raw(data: bytes, frame: Frame | None) -> Photo:
     with rawpy.RawPy() as raw:
         raw.open_buffer(io.BytesIO(data))
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
+        _check_pixels(size)
         pixels = raw.postprocess(use_camera_wb=True, gamma=(2.4, 12.92), half_size=_spare(size, frame) >= 2)
         taken = raw.other.timestamp
     return Photo(_reduce(pixels, frame), size, f"{taken:%Y:%m:%d %H:%M:%S}" if taken.year > 1970 else None)
@@ -129,13 +131,14 @@ def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Phot
     _prepare_pillow()
     stream = io.BytesIO(data)
     image: Image.Image = Image.open(stream, formats=_FORMATS)
-    spare = min(_spare(image.size, frame), _spare(image.size[::-1], frame))
+    _check_pixels(image.size)
     jpeg = image.format in ("JPEG", "MPO")
-    if jpeg and data.find(b"\xff\xd9", stream.tell()) < 0:
+    if jpeg and data.rfind(b"\xff\xd9", stream.tell()) < 0:
         raise EOFError
     if jpeg and image.mode == "RGB":
-        # The decoder's own scaling is crude, so it stops one halving short.
-        scale = next(flag for factor, flag in _JPEG_SCALES.items() if factor == 1 or 2 * factor <= spare)
+        # The decoder's own scaling is crude, so it stops well short of the working size.
+        spare = _spare(image.size[::-1] if _UPRIGHT.get(_tags(image)[0], (False,))[0] else image.size, frame)
+        scale = next(flag for factor, flag in _JPEG_SCALES.items() if factor == 1 or 1.5 * factor <= spare)
         flags = scale & ~cv2.IMREAD_COLOR | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         pixels, profile = cv2.imdecode(np.frombuffer(data, np.uint8), flags), image.info.get("icc_profile")
         if pixels is None:

@@ -1,13 +1,13 @@
 """Register one shot to another: find the warp and the blur between them, each with the help of the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Warp
-from hldata.imaging.align import CONVINCING, Aligner, Alignment, Template, is_plausible, turns_of
+from hldata.imaging.align import CONVINCING, TILE_LEVEL, Aligner, Alignment, Template, at_level, is_plausible, turns_of
 from hldata.imaging.blur import convolve, disc_kernel
 from hldata.imaging.geometry import pull, travel
 from hldata.imaging.sharpness import BlurFit, estimate_blur
@@ -30,6 +30,7 @@ class Registration:
     rough: Alignment
     fine: Alignment
     blur: BlurFit
+    shaken: bool
     by_relief: bool
 
     @property
@@ -40,21 +41,26 @@ class Registration:
     def match(self) -> float:
         return max(self.rough.match, self.fine.match)
 
-    @property
-    def shaken(self) -> bool:
-        return _is_shake(self.blur, self.rough)
-
     def blurred(self, light: Light) -> Light:
         """Something of the fixed view, blurred as the moving one is."""
-        return _blur_like(light, self.blur, self.rough)
+        return _blur_like(light, self.blur, self.shaken)
 
 
-def _is_shake(blur: BlurFit, rough: Alignment) -> bool:
-    return blur.radius > 0.7 and blur.streak > _STREAK and rough.match > _STREAK_MATCH
+def relative_sharpness(fixed: View, moving: View, found: Alignment) -> float:
+    """The moving view's fine detail against the fixed one's, where they agree: there it is print, not grain."""
+    fineness = pull(moving.fineness, at_level(found.warp, TILE_LEVEL), fixed.grid) - fixed.fineness
+    fit = found.correlation * found.texture
+    return float(np.exp(np.median(fineness[fit >= np.quantile(fit, 0.8)])))
 
 
-def _blur_like(light: Light, blur: BlurFit, rough: Alignment) -> Light:
-    if _is_shake(blur, rough):
+def _is_shake(blur: BlurFit, rough: Alignment, sharpness: float) -> bool:
+    """Relief under another lamp also gives a lopsided kernel, but takes no `sharpness` away."""
+    lopsided = (blur.radius > 0.7 and blur.streak > _STREAK) or blur.streak > 4 * _STREAK
+    return lopsided and sharpness < 0.92 and rough.match > _STREAK_MATCH
+
+
+def _blur_like(light: Light, blur: BlurFit, shaken: bool) -> Light:
+    if shaken:
         return convolve(light, _centred(blur.kernel))
     return convolve(light, disc_kernel(blur.radius)) if blur.radius > 0.5 else light
 
@@ -111,19 +117,21 @@ class Registrar:
             return self.finish(moving, near)
         return self.finish(moving, *self.rough(moving))
 
-    def finish(self, moving: View, rough: Alignment, by_relief: bool = False) -> Registration:
+    def finish(self, moving: View, rough: Alignment, by_relief: bool = False, where: Array | None = None) -> Registration:
+        """Fit the blur, then refine the warp with it, on the tiles `where`."""
         fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
         if rough.match > LEAST_MATCH and not by_relief:
             usual = np.quantile(rough.correlation[rough.texture >= rough.texture.mean()], 0.7)
             trust = np.clip((rough.correlation / max(usual, 0.1) - 0.6) / 0.25, 0, 1) * rough.texture
             trust /= np.sqrt(np.maximum(rough.fixed_energy, rough.moving_energy) + 1e-4)
             blur = estimate_blur(fixed.lumas[0], pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), trust)
+        if shaken := _is_shake(blur, rough, relative_sharpness(fixed, moving, rough) if blur.streak > _STREAK else 1):
+            blur = replace(blur, radius=max(blur.radius, blur.spread()))
         if blur.radius > 0.5:
-            template = Template(fixed, 0, band_pass(_blur_like(fixed.lumas[0], blur, rough)))
+            template = Template(fixed, 0, band_pass(_blur_like(fixed.lumas[0], blur, shaken)))
         if rough.match > _PRINT_MATCH - 0.1 and not by_relief:
-            fine = template.refine(moving, rough.warp, steps=4)
-            if is_plausible(fine.warp, fixed.size) and (
-                fine.match > _PRINT_MATCH or travel(np.linalg.inv(rough.warp) @ fine.warp, fixed.size) < 1
-            ):
-                return Registration(fixed, moving, rough, fine, blur, by_relief)
-        return Registration(fixed, moving, rough, template.measure(moving, rough.warp), blur, by_relief)
+            fine = template.refine(moving, rough.warp, where, steps=4)
+            steady = fine.match > _PRINT_MATCH or travel(np.linalg.inv(rough.warp) @ fine.warp, fixed.size) < 1
+            if steady and is_plausible(fine.warp, fixed.size):
+                return Registration(fixed, moving, rough, fine, blur, shaken, by_relief)
+        return Registration(fixed, moving, rough, template.measure(moving, rough.warp), blur, shaken, by_relief)

@@ -28,6 +28,11 @@ class BlurFit:
     kernel: Array
     """Free in shape, and not centred: it also holds what is left of the shift."""
 
+    def spread(self) -> float:
+        """The radius of the disc with the free kernel's variance."""
+        moments = cv2.moments(self.kernel)
+        return float(np.sqrt(2 * (moments["mu20"] + moments["mu02"])))
+
 
 @cache
 def _disc_responses() -> Array:

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Pixels, Size, Warp, size_of
-from hldata.imaging.colour import brightest, darkest, to_linear, to_srgb
-from hldata.imaging.geometry import pull, resize, translation
-from hldata.imaging.view import smooth
+from hldata.imaging.colour import brightest, darkest, grey, to_linear, to_srgb
+from hldata.imaging.geometry import halve, pull, resize, translation
+from hldata.imaging.view import band_pass, smooth
 
 KNOTS = np.array([0, 16, 36, 64, 100, 140, 180, 220, 255], np.uint8)
 """The reference's levels at which the curve is given."""
@@ -88,11 +88,6 @@ def _shading_terms(size: Size) -> Array:
     return np.stack([x, y, x * x - 1 / 3, x * y, y * y - 1 / 3]).reshape(_SHADING_TERMS, -1)
 
 
-def _levels(light: Light) -> Array:
-    """Roughly sRGB levels, and cheap."""
-    return 255 * np.sqrt(np.maximum(light, 0) + _BLACK)
-
-
 def _say(residual: Array, spread: float) -> Array:
     """Each pixel's weight, given residual levels. Brighter is suspect sooner, and taints its surroundings."""
     lift = cv2.blur(residual.mean(axis=0), (3, 3))
@@ -138,34 +133,44 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, flo
     return Tone(curve, np.exp(shading + fit[:3]).astype(np.float32)), spread
 
 
-def _shade(expected: Light, shot: Light, usable: Array, spread: float) -> Array | None:
+def _print_votes(expected: Light, shot: Light) -> tuple[Array, Array]:
+    """At half size, how densely brighter print has gained contrast in step with its ground, and how densely not.
+
+    More light does the first, and glare the second. An edge has no vote, because glare often stops at one.
+    """
+    before, after = grey(expected), grey(shot)
+    wanted, found = band_pass(before), band_pass(after)
+    energy, shared, other, level, new_level = (
+        halve(cv2.blur(values, (7, 7))) + 1e-12 for values in (wanted * wanted, wanted * found, found * found, before, after)
+    )
+    corners = halve(cv2.cornerMinEigenVal(wanted, 7, ksize=1))
+    printed = (corners > 0.002**2 * level) & (corners > 0.05 * energy) & (new_level > 1.05 * level)
+    in_step = (shared / energy - 1 > 0.5 * (new_level / level - 1)) & (shared > 0.8 * np.sqrt(energy * other))
+    return smooth((printed & in_step).astype(np.float32), 5.0), smooth((printed & ~in_step).astype(np.float32), 5.0)
+
+
+def _shade(tone: Tone, reference: Light, shot: Light, usable: Array, spread: float) -> Array | None:
     """Local gains for a shadow in either picture, or None if the smooth fit leaves none.
 
-    Darker than expected is shade. Brighter is shade lifted only where the print's contrast grew in step.
+    Darker than expected is shade. Brighter is a shadow lifted where the print says so, or where there is no print
+    and it is no more than is lit elsewhere.
     """
-    valid = (usable & (brightest(shot) < _WHITE)).astype(np.float32)
-
-    def local(values: Array) -> Array:
-        return smooth(values * valid, 2.0) / (smooth(valid, 2.0) + 1e-6)
-
-    before, after = expected.mean(axis=-1) + _BLACK, shot.mean(axis=-1) + _BLACK
-    mean_before, mean_after = local(before) + 1e-6, local(after) + 1e-6
-    change = _levels(mean_after) - _levels(mean_before)
-    margin = max(4.0, 1.5 * spread)
-    if np.mean((np.abs(change) > margin) * valid) < 0.02:
+    size = size_of(usable)
+    detailed = tone.light(to_srgb(halve(reference))), halve(shot)
+    expected, shot = (resize(light, size) for light in detailed)
+    valid = usable & (brightest(shot) < _WHITE)
+    before, after = (smooth(grey(light), 1.5) + _BLACK for light in (expected, shot))
+    change, margin = 255 * (np.sqrt(after) - np.sqrt(before)), max(4.0, 1.5 * spread)
+    darker, brighter = valid & (change < -margin), valid & (change > margin)
+    if np.mean(darker | brighter) < 0.02:
         return None
-    ratio = np.log(after / before)
-    # Where light multiplies, the ratio is the same on ink and paper; where it adds, the ink's is greater.
-    detail = np.log(before) - local(np.log(before))
-    variance = local(detail**2)
-    slope = local(detail * (ratio - local(ratio))) / (variance + 1e-6)
-    added = np.maximum(1 - mean_before / mean_after, 1e-3)
-    printed = variance / (variance + 0.01) * (change > margin)
-    additive = smooth(np.clip(-slope / added, -1, 1) * printed, 4.0) / (smooth(printed, 4.0) + 1e-6)
-    lifted = (change > margin) & (smooth(printed, 4.0) > 0.15) & (additive < 0.3)
-    if np.mean(((change < -margin) | lifted) * valid) < 0.02:
+    votes, against = (resize(density, size) for density in _print_votes(*detailed))
+    lifted = brighter & (votes > 0.04) & (votes > 2 * against)
+    if np.mean(darker | lifted) < 0.02:
         return None
-    glare = cv2.dilate(((change > margin) & ~lifted).astype(np.uint8), np.ones((7, 7), np.uint8))
+    lighting = after / before * grey(tone.field(size))
+    lifted |= (against < 0.02) & (lighting < 1.04 * np.quantile(lighting[lifted | (valid & ~brighter)], 0.97))
+    glare = cv2.dilate(((brighter & ~lifted) | (usable & ~valid)).astype(np.uint8), np.ones((9, 9), np.uint8))
     say = (valid * (1 - glare) * np.sqrt(darkest(expected) + _BLACK))[..., None]
     ratios = np.log((shot + _BLACK) / (expected + _BLACK)) * say
     gains = np.zeros_like(shot)
@@ -188,9 +193,9 @@ def fit_tone(reference: Light, shot: Light, usable: Array) -> Tone:
 
 def fit_tones(reference: Light, shot: Light, usable: Array) -> tuple[Tone, Tone]:
     """The smooth fit, and the fit that follows shadows too. Without shadows they are one object."""
-    reference, shot, usable = _reduced(reference, shot, usable)
-    tone, spread = _fit_smooth(reference, shot, usable)
-    shade = _shade(tone.light(to_srgb(reference)), shot, usable, spread)
+    small_reference, small_shot, usable = _reduced(reference, shot, usable)
+    tone, spread = _fit_smooth(small_reference, small_shot, usable)
+    shade = _shade(tone, reference, shot, usable, spread)
     if shade is None:
         return tone, tone
     to_grid = np.linalg.inv(_grid_warp(_SHADE_GRID, size_of(shade)))
