@@ -149,5 +149,5 @@ class TrainSettings(ScoreSettings):
 
 
 class DemoSettings(Settings):
-    minutes: float = Field(2.5, gt=0, description="Minutes of training.")
+    minutes: float = Field(3.0, gt=0, description="Minutes of training.")
     scenes: int = Field(300, ge=1, description="Synthetic scenes.")

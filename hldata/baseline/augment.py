@@ -65,9 +65,9 @@ class Augmenter:
         window = self._window(images, (reach, reach) if turned else self.crop, rng)
         group = [image[window] for image in (*images, *maps)]
         group = [self._centre(image) for image in (self._apply("turn", group, rng) if turned else group)]
+        if self.recipe.remix and self.crop[0] == self.crop[1]:
+            turns = int(rng.integers(4))
+            group = [np.ascontiguousarray(np.rot90(image, turns)) for image in group]
         if self.recipe.flip and rng.random() < 0.5:
             group = self._apply("flip", group, rng)
-        if self.recipe.shuffle_colours and rng.random() < 0.5:
-            order = rng.permutation(3)
-            group = [image.take(order, axis=2) for image in group]
         return self._apply("brighten", group[:2], rng) + group[2:]

@@ -10,6 +10,7 @@ import torch
 
 from hldata.baseline.augment import Augmenter
 from hldata.baseline.cache import ImageCache
+from hldata.baseline.remix import glare_of, recolour, with_glare
 from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
 from hldata.release.identity import item_rng
@@ -18,6 +19,8 @@ from hldata_restoration.learner import Batch
 from hldata_restoration.recipe import Recipe
 
 _GAMMA = 2.2
+_FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.15
+_AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.5, 0.6, 0.25
 
 
 @lru_cache(maxsize=8)
@@ -33,7 +36,11 @@ class Feed:
     def __init__(self, samples: pd.DataFrame, recipe: Recipe, folder: Path, seed: int, processes: int = 1) -> None:
         self.recipe, self.seed = recipe, seed
         self._images = ImageCache(samples, folder, 0.5 / processes)
-        self._pairs = samples.dropna(subset="target")[["input", "target"]].to_numpy()
+        pairs = samples.dropna(subset="target")
+        self._pairs, self._kinds = pairs[["input", "target"]].to_numpy(), pairs["kind"].to_numpy()
+        self._highlights = np.flatnonzero(self._kinds == "highlight")
+        scarcity = np.clip(_FEW_SUBJECTS / pairs["subject_id"].nunique(), _LEAST_REMIXED, 1)
+        self._remixed = scarcity if recipe.remix else 0
         unlabelled = samples[samples["target"].isna()].groupby(["release", "scene_id"], sort=False)
         self._scenes = [scene[["input", "tone"]].to_numpy() for _, scene in unlabelled]
         width, height = (max(32, int(samples[side].max())) for side in ("width", "height"))
@@ -50,9 +57,21 @@ class Feed:
         epoch, place = divmod(position, count)
         return _order(self.seed, stream, epoch, count)[place], item_rng(self.seed, stream, "draw", position)
 
+    def _crop(self, number: int, rng: np.random.Generator) -> list[Array]:
+        return self._augment([self._images[path] for path in self._pairs[number]], [], rng)
+
     def _pair(self, position: int) -> list[Array]:
         number, rng = self._draw("pairs", position, len(self._pairs))
-        return self._augment([self._images[path] for path in self._pairs[number]], [], rng)
+        shot, target = self._crop(number, rng)
+        if rng.random() >= self._remixed:
+            return [shot, target]
+        blurred = self._kinds[number] == "blur"
+        if not blurred and rng.random() < _AS_RELEASED:
+            return recolour([shot, target], rng, freely=False)
+        shot, target = recolour([shot if blurred else target, target], rng, freely=True)
+        if len(self._highlights) and rng.random() < (_GLARE_ON_BLUR if blurred else _GLARE_ON_CLEAN):
+            shot = with_glare(shot, glare_of(*self._crop(rng.choice(self._highlights), rng)), rng, blurred=blurred)
+        return [shot, target]
 
     def _views(self, position: int) -> list[Array]:
         """Two views of one unlabelled scene, then the gains that level their tones."""
@@ -61,7 +80,7 @@ class Feed:
         images = [self._images[path] for path, _ in shots]
         if len(images) == 1:
             images.append(Degrade(seed=int(rng.integers(2**63)))(images[0]))
-        ratio = np.ones(images[0].shape, np.float32)
+        ratio: Array = np.ones(images[0].shape, np.float32)
         if len(shots) == 2 and all(isinstance(tone, str) for _, tone in shots):
             first, second = (Tone.from_json(tone).exposure(size_of(ratio)) for _, tone in shots)
             ratio = (second / first) ** np.float32(0.5 / _GAMMA)

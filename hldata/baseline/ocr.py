@@ -30,7 +30,9 @@ class Reader:
             import onnxruntime  # noqa: F401
             from rapidocr import RapidOCR
         # Releases are small and upright: enlarging them and testing for turned lines would only cost time.
-        self._engine = RapidOCR(params={"Global.log_level": "error", "Global.use_cls": False, "Det.limit_side_len": 352})
+        self._engine = RapidOCR(
+            params={"Global.log_level": "error", "Global.use_cls": False, "Det.limit_side_len": 352}
+        )
 
     def __call__(self, image: Pixels) -> Counter[str]:
         return words_of(getattr(self._engine(cv2.cvtColor(image, cv2.COLOR_RGB2BGR)), "txts", None) or ())

@@ -52,7 +52,7 @@ def _measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
 def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | None, most_read: int) -> pd.DataFrame:
     """`samples` with a column per measure and side, such as `psnr_input`. At most `most_read` are read by OCR."""
     to_read = set(spread(trusted(samples) if len(trusted(samples)) else samples, most_read).index) if reader else set()
-    read_target = lru_cache(maxsize=4)(lambda path: reader and reader(read(path)))
+    read_target = lru_cache(maxsize=4)(lambda path: reader(read(path)) if reader else words_of([]))
     rows = []
     with progress("Scoring", len(samples)) as bar:
         for index, row in samples.to_dict("index").items():
@@ -64,9 +64,13 @@ def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | Non
                 for name, value in _measure(image, target, glare).items()
             }
             if reader and index in to_read:
-                readings = {side: reader(image) for side, image in sides.items()} | {"target": read_target(row["target"])}
+                readings = {side: reader(image) for side, image in sides.items()} | {
+                    "target": read_target(row["target"])
+                }
                 stored = words_of(word["text"] for word in row["words"]) if isinstance(row["words"], list) else None
-                figures |= {f"recall_{side}": recall(seen, stored or readings["target"]) for side, seen in readings.items()}
+                figures |= {
+                    f"recall_{side}": recall(seen, stored or readings["target"]) for side, seen in readings.items()
+                }
             rows.append(figures)
             bar.update()
     return samples.join(pd.DataFrame(rows, samples.index))
@@ -81,7 +85,11 @@ def _figure(scored: pd.DataFrame, measure: str) -> dict[str, Any] | None:
     rng = np.random.default_rng(0)
     picks = (rng.integers(len(sums), size=(_RESAMPLES // 10, len(sums))) for _ in range(10))
     gains = np.concatenate([sums[pick].sum(axis=1) / counts[pick].sum(axis=1) for pick in picks])
-    sides = {side: float(rows[f"{measure}_{side}"].mean()) for side in ("input", "output", "target") if f"{measure}_{side}" in rows}
+    sides = {
+        side: float(rows[f"{measure}_{side}"].mean())
+        for side in ("input", "output", "target")
+        if f"{measure}_{side}" in rows
+    }
     interval = np.quantile(gains, [0.025, 0.975]).tolist() if len(sums) > 1 else None
     return sides | {"gain": sides["output"] - sides["input"], "interval": interval, "samples": len(rows)}
 
@@ -102,7 +110,9 @@ def summarise(scored: pd.DataFrame, split: str) -> dict[str, Any]:
     if "recall_input" not in scored:
         notes.append('Word recall was not measured. It needs the ocr extra: pip install ".[ocr]"')
     by = {
-        column: {name: _group(rows) for name, rows in (scored if column == "reference_kind" else counted).groupby(column)}
+        column: {
+            name: _group(rows) for name, rows in (scored if column == "reference_kind" else counted).groupby(column)
+        }
         for column in GROUPINGS
     }
     return {"split": split, "measures": MEASURES, "overall": _group(counted), "by": by, "notes": notes}

@@ -41,7 +41,9 @@ def _at_most(name: str, about: str, value: float, limit: float, cause: str) -> C
 
 def check_pairs(corpus: pd.DataFrame) -> list[Check]:
     """Measure a sample of each release's pairs, so that a large release can't hide a small one's faults."""
-    releases = [spread(rows, _PAIRS_PER_RELEASE) for _, rows in trusted(corpus.dropna(subset="target")).groupby("release")]
+    releases = [
+        spread(rows, _PAIRS_PER_RELEASE) for _, rows in trusted(corpus.dropna(subset="target")).groupby("release")
+    ]
     checks = []
     with progress("Checking pairs", sum(map(len, releases))) as bar:
         for rows in releases:
@@ -55,7 +57,7 @@ def check_pairs(corpus: pd.DataFrame) -> list[Check]:
 
 def _judge_pairs(flaws: pd.DataFrame, release: str) -> list[Check]:
     strangers = 1 - flaws["related"].mean()
-    shift, tone = (flaws[column].quantile(0.8) for column in ("shift", "tone"))
+    shift, tone = (float(flaws[column].quantile(0.8)) for column in ("shift", "tone"))
     mend = "Mend them with synth --repair."
     checks = [
         _at_most("mismatched", f"{release}: share of targets unlike their input", strangers, 0.1,
@@ -96,7 +98,10 @@ def decide(pairs: list[Check], network: list[Check], subjects: int, steps: int, 
         return "fail", flaws
     harm = " ".join(check.cause for check in network if not check.passed)
     if steps < LEAST_STEPS:
-        return "inconclusive", f"The pairs are sound, but judging a network takes {LEAST_STEPS} steps. Train for longer."
+        return (
+            "inconclusive",
+            f"The pairs are sound, but judging a network takes {LEAST_STEPS} steps. Train for longer.",
+        )
     if harm:
         return "fail", harm
     if gain["interval"][0] <= 0:

@@ -18,7 +18,9 @@ _LEAST_VOTES = 1.0
 
 
 def _vectors(sketches: Array, turns: int) -> Array:
-    weighted = np.rot90(sketches, turns, axes=(2, 3)) * (0.1 + centre_weights(size_of(sketches[0, 0]))).astype(np.float32)
+    weighted = np.rot90(sketches, turns, axes=(2, 3)) * (0.1 + centre_weights(size_of(sketches[0, 0]))).astype(
+        np.float32
+    )
     flat = weighted.reshape(len(sketches), -1)
     return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-6)
 

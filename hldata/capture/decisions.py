@@ -47,8 +47,12 @@ def _rows(path: Path) -> list[tuple[int, str, str, str]]:
                 file = next((name for name in _FILE_COLUMNS if name in header), None)
                 if file and "decision" in header:
                     scene = "sceneid" if "scene" not in header else "scene"
-                    rows = ((reader.line_num, dict(zip(header, map(str.strip, cells), strict=False))) for cells in reader)
-                    return [(line, row.get(file, ""), row.get("decision", ""), row.get(scene, "")) for line, row in rows]
+                    rows = (
+                        (reader.line_num, dict(zip(header, map(str.strip, cells), strict=False))) for cells in reader
+                    )
+                    return [
+                        (line, row.get(file, ""), row.get("decision", ""), row.get(scene, "")) for line, row in rows
+                    ]
     except (UnicodeError, csv.Error) as error:
         raise HldataError(f"{path} is not CSV in UTF-8. Save it again as 'CSV UTF-8'.") from error
     if text.strip():
@@ -84,7 +88,11 @@ def read_decisions(path: Path, entries: list[Entry]) -> dict[str, Decision]:
     rows = [row for row in _rows(path) if row[2] or row[3]] if path.exists() else []
     names, decisions = _Names(entries), dict[str, Decision]()
     moved = {file.casefold() for _, file, _, scene in rows if scene}
-    scenes = {entry.scene_id: entry.checksum for entry in reversed(entries) if entry.shot and entry.name.casefold() not in moved}
+    scenes = {
+        entry.scene_id: entry.checksum
+        for entry in reversed(entries)
+        if entry.shot and entry.name.casefold() not in moved
+    }
     for line, file, said, scene in rows:
         if _bare(said) == "decision" or (file.startswith("#") and _bare(said) not in _VERDICTS):
             continue

@@ -26,4 +26,5 @@ def typical(images: Sequence[Pixels]) -> Pixels:
 def fuse(images: Sequence[Pixels]) -> Pixels:
     """Glare only adds, so the mean of each pixel's darker values; of many, not the very darkest, which is noise."""
     darker = _sorted(images)[(len(images) - 1) // 6 : (len(images) - 1) // 4 + 1]
-    return ((np.sum(darker, axis=0, dtype=np.uint16) + len(darker) // 2) // len(darker)).astype(np.uint8)
+    total = np.sum(darker, axis=0, dtype=np.uint16)
+    return np.asarray((total + len(darker) // 2) // len(darker), np.uint8)

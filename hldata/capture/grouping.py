@@ -44,7 +44,9 @@ def _seconds_between(first: Shot, second: Shot) -> float:
 
 class _Grouper:
     def __init__(self, shots: list[Shot], memo: Memo) -> None:
-        self.shots = sorted(shots, key=lambda s: (natural_key(s.folder), s.camera or "", s.taken or "", natural_key(s.name)))
+        self.shots = sorted(
+            shots, key=lambda s: (natural_key(s.folder), s.camera or "", s.taken or "", natural_key(s.name))
+        )
         self.relations, self.scenes = Relations(self.shots, memo), Partition(len(shots))
         self.sketches = np.array([memo.workspace.load_array(shot.stored("sketch.npy")) for shot in self.shots])
 
@@ -53,7 +55,11 @@ class _Grouper:
 
     def _adjoining(self, a: int, b: int) -> bool:
         others = set(self.scenes[b])
-        return any(n + step in others and self._neighbours(n, n + step) for n in self.scenes[a] for step in range(-_REACH, _REACH + 1))
+        return any(
+            n + step in others and self._neighbours(n, n + step)
+            for n in self.scenes[a]
+            for step in range(-_REACH, _REACH + 1)
+        )
 
     def _may_join(self, a: int, b: int) -> bool:
         """A subject shot again later is another scene. Only a clock can tell that."""

@@ -59,7 +59,9 @@ class _SceneMaker:
         struck = [shot for shot in group.shots if decisions.get(shot.checksum, Decision()).verdict == "reject"]
         shots = [shot for shot in group.shots if shot not in struck]
         scenes = SceneFinder(self.workspace, self.settings, decisions, group.declared).scenes(shots) if shots else []
-        paired = [Pairer(scene, self.settings, decisions, self.images).pair() for scene in scenes] or [Paired(struck[0], [], [])]
+        paired = [Pairer(scene, self.settings, decisions, self.images).pair() for scene in scenes] or [
+            Paired(struck[0], [], [])
+        ]
         paired[0].files.extend(record(shot, "rejected", "by_decision") for shot in struck)
         return paired
 
@@ -74,7 +76,10 @@ def _jobs(groups: list[Group], decisions: dict[str, Decision]) -> list[Job]:
             followed.append(joins)
         members[home[min(followed) if joins in followed else followed[-1]]].append(shot)
     return [
-        (Group(shots, group.declared), {shot.checksum: decisions[shot.checksum] for shot in shots if shot.checksum in decisions})
+        (
+            Group(shots, group.declared),
+            {shot.checksum: decisions[shot.checksum] for shot in shots if shot.checksum in decisions},
+        )
         for group, shots in zip(groups, members, strict=True)
         if shots
     ]
@@ -102,7 +107,9 @@ def _ingest(
 ) -> None:
     with Workers(settings.workers) as workers:
         memo = Memo(workspace, workers)
-        inventory = Inventory(workspace, Frame.of(settings), workers, _earlier_entries(root, workspace, files, bool(earlier)))
+        inventory = Inventory(
+            workspace, Frame.of(settings), workers, _earlier_entries(root, workspace, files, bool(earlier))
+        )
         entries = inventory.update(files)
         shots = [entry.shot for entry in entries if entry.shot]
         if not shots:
@@ -126,15 +133,26 @@ def _ingest(
     for scene, (scene_id, subject_id) in zip(scenes, ids, strict=True):
         named: Any = {"scene_id": scene_id, "subject_id": subject_id}
         split = split_of(subject_id, settings.shares, settings.seed)
-        writer.add(replace(each, split=split, source=by_name[str(each.source_file)].source, **named) for each in scene.samples)
+        writer.add(
+            replace(each, split=split, source=by_name[str(each.source_file)].source, **named) for each in scene.samples
+        )
         records += [replace(file, scene_id=scene_id) for file in scene.files]
         by_name |= {file.source_file: replace(by_name[file.source_file], **named) for file in scene.files}
     writer.add(files=sorted(records, key=lambda file: natural_key(file.source_file)))
-    sources = [{"name": name, "layout": None, "terms": None} for name in sorted({entry.source for entry in entries if entry.shot})]
+    sources = [
+        {"name": name, "layout": None, "terms": None}
+        for name in sorted({entry.source for entry in entries if entry.shot})
+    ]
     licence = settings.licence or (earlier["licence"] if earlier else None)
     writer.info = {"licence": licence, "sources": sources, "settings": settings.model_dump(mode="json")}
-    if changed := [name for name, value in writer.info["settings"].items() if earlier and earlier["settings"].get(name) != value and name != "licence"]:
-        writer.summary.notes.append(f"The whole release now follows today's --{', --'.join(changed).replace('_', '-')}.")
+    if changed := [
+        name
+        for name, value in writer.info["settings"].items()
+        if earlier and earlier["settings"].get(name) != value and name != "licence"
+    ]:
+        writer.summary.notes.append(
+            f"The whole release now follows today's --{', --'.join(changed).replace('_', '-')}."
+        )
     workspace.save(INVENTORY, list[Entry], list(by_name.values()))
     workspace.keep_only("memo", memo.used)
     workspace.keep_only("copies", {name for shot in shots for name in (*shot.stored_parts, shot.stored("words.npy"))})

@@ -36,11 +36,16 @@ class Entry:
         return self.shot.name if self.shot else self.record.source_file if self.record else self.given_as
 
     def named(self, name: str) -> "Entry":
-        shot, record = self.shot and replace(self.shot, name=name), self.record and replace(self.record, source_file=name)
+        shot, record = (
+            self.shot and replace(self.shot, name=name),
+            self.record and replace(self.record, source_file=name),
+        )
         return replace(self, shot=shot, record=record)
 
     def duplicate_of(self, original: "Entry", how: str) -> "Entry":
-        record = FileRecord(source_file=self.name, status="duplicate", reason="duplicate", message=f"{how} {original.name}.")
+        record = FileRecord(
+            source_file=self.name, status="duplicate", reason="duplicate", message=f"{how} {original.name}."
+        )
         return replace(self, shot=None, record=record, checksum=original.checksum)
 
 
@@ -71,17 +76,29 @@ class Inventory:
 
     def _is_stored(self, entry: Entry) -> bool:
         shot = entry.shot
-        return bool(shot and shot.key == copy_key(shot.checksum, self.frame) and all(map(self.workspace.find, shot.stored_parts)))
+        return bool(
+            shot
+            and shot.key == copy_key(shot.checksum, self.frame)
+            and all(map(self.workspace.find, shot.stored_parts))
+        )
 
     def _read(self, files: list[File]) -> list[Entry]:
         """Read the files that are new or changed."""
-        known = {(entry.given_as, entry.stamp): entry for entry in self.earlier if entry.stamp and self._is_stored(entry)}
-        entries = [known.get((file.name, stamp := _stamp(file)), Entry(file.name, file.source, stamp)) for file in files]
+        known: dict[tuple[str, object], Entry] = {
+            (entry.given_as, entry.stamp): entry for entry in self.earlier if entry.stamp and self._is_stored(entry)
+        }
+        entries = [
+            known.get((file.name, stamp := _stamp(file)), Entry(file.name, file.source, stamp)) for file in files
+        ]
         unread = [n for n, entry in enumerate(entries) if not entry.shot]
         read = partial(read_shot, self.workspace, self.frame)
-        for n, result in zip(unread, self.workers.map(read, [files[n] for n in unread], "Reading", batch=4), strict=True):
+        for n, result in zip(
+            unread, self.workers.map(read, [files[n] for n in unread], "Reading", batch=4), strict=True
+        ):
             if isinstance(result, Unusable):
-                record = FileRecord(source_file=entries[n].name, status="rejected", reason=result.reason, message=result.message)
+                record = FileRecord(
+                    source_file=entries[n].name, status="rejected", reason=result.reason, message=result.message
+                )
                 entries[n] = replace(entries[n], record=record)
             else:
                 entries[n] = replace(entries[n], shot=result, checksum=result.checksum)
@@ -91,7 +108,11 @@ class Inventory:
         """Today's files. A raw file is only decoded when it has no usable JPEG beside it."""
         entries = self._read([file for file in files if file.is_image and not _is_raw(file.name)])
         developed = {_exposure_name(entry.name): entry for entry in entries if entry.shot}
-        timed = {(name[1], entry.shot.taken[:19]): entry for name, entry in developed.items() if entry.shot and entry.shot.taken}
+        timed = {
+            (name[1], entry.shot.taken[:19]): entry
+            for name, entry in developed.items()
+            if entry.shot and entry.shot.taken
+        }
         raws = [file for file in files if file.is_image and _is_raw(file.name)]
         for entry in self._read([raw for raw in raws if _exposure_name(raw.name) not in developed]):
             twin = timed.get((_exposure_name(entry.name)[1], (entry.shot and entry.shot.taken) or ""))
@@ -107,13 +128,16 @@ class Inventory:
         kept = self._still_wanted(today)
         if lost := [entry.name for entry in kept if entry.shot and not self._is_stored(entry)]:
             raise HldataError(
-                f"{len(lost)} shots of this release, such as {lost[0]}, are not among today's sources and have no working "
-                "copy for this --size and --fit. Give their folders too, keep the earlier settings, or name another --out."
+                f"{len(lost)} shots of this release, such as {lost[0]}, are not among today's sources and have no "
+                "working copy for this --size and --fit. Give their folders too, keep the earlier settings, or name "
+                "another --out."
             )
         history = {(entry.given_as, entry.checksum): entry for entry in self.earlier}
         by_content = {entry.checksum: entry for entry in self.earlier if entry.shot}
         by_name = {entry.given_as: entry for entry in self.earlier if entry.shot}
-        taken = {entry.name for entry in kept} | {history[key].name for entry in today if (key := (entry.given_as, entry.checksum)) in history}
+        taken = {entry.name for entry in kept} | {
+            history[key].name for entry in today if (key := (entry.given_as, entry.checksum)) in history
+        }
         merged = []
         for entry in today:
             same = history.get((entry.given_as, entry.checksum))
@@ -122,14 +146,23 @@ class Inventory:
                 name = f"card-{(card := card + 1)}/{entry.given_as}"
             taken.add(name)
             before = by_content.get(entry.checksum) or (by_name.get(entry.given_as) if card == 1 else None)
-            ids = {"scene_id": before.scene_id, "subject_id": before.subject_id, "source": before.source} if before else {}
+            ids = (
+                {"scene_id": before.scene_id, "subject_id": before.subject_id, "source": before.source}
+                if before
+                else {}
+            )
             merged.append(replace(entry.named(name), **ids))  # type: ignore[arg-type]
         return _without_copies([*kept, *merged], {entry.name for entry in self.earlier if entry.shot})
 
     def _still_wanted(self, today: list[Entry]) -> list[Entry]:
         """The earlier entries that none of today's files is, renames or replaces."""
-        present, contents = {entry.given_as: entry for entry in today}, {entry.checksum for entry in today if entry.shot}
-        unchanged = {(entry.given_as, entry.checksum) for entry in self.earlier} & {(e.given_as, e.checksum) for e in today}
+        present, contents = (
+            {entry.given_as: entry for entry in today},
+            {entry.checksum for entry in today if entry.shot},
+        )
+        unchanged = {(entry.given_as, entry.checksum) for entry in self.earlier} & {
+            (e.given_as, e.checksum) for e in today
+        }
         unwiped = {name.rpartition("/")[0] for name, checksum in unchanged if checksum}
 
         def superseded(old: Entry) -> bool:
@@ -148,11 +181,18 @@ def _without_copies(entries: list[Entry], released: set[str]) -> list[Entry]:
     twins = defaultdict(list)
     for entry in entries:
         if entry.shot:
-            rank = (not entry.shot.named_reference, entry.name not in released, len(entry.name), natural_key(entry.name))
+            rank = (
+                not entry.shot.named_reference,
+                entry.name not in released,
+                len(entry.name),
+                natural_key(entry.name),
+            )
             twins[entry.checksum].append((rank, entry))
     first = {checksum: min(ranked, key=lambda each: each[0])[1] for checksum, ranked in twins.items()}
     single = (
-        entry.duplicate_of(first[entry.checksum], "The same bytes as") if entry.shot and first[entry.checksum] is not entry else entry
+        entry.duplicate_of(first[entry.checksum], "The same bytes as")
+        if entry.shot and first[entry.checksum] is not entry
+        else entry
         for entry in entries
     )
     return sorted(single, key=lambda entry: natural_key(entry.name))

@@ -8,14 +8,13 @@ import numpy as np
 
 from hldata.capture.same_print import compare_print, recoloured
 from hldata.imaging import Array, size_of
-from hldata.imaging.align import TILE_LEVEL, Alignment, at_level, best_shift, centre_weights, is_plausible, turns_of
-from hldata.imaging.colour import CLIPPED, brightest
-from hldata.imaging.geometry import halve, pull, resize, translation, travel
+from hldata.imaging.align import Alignment, at_level, best_shift, centre_weights, is_plausible, turns_of
+from hldata.imaging.geometry import pull, translation, travel
 from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
-from hldata.imaging.view import View, band_pass, levelled, smooth
+from hldata.imaging.view import View, levelled
 
 Kinship: TypeAlias = Literal["same", "shifted", "conflict", "backdrop", "unrelated"]
-"""One set-up; one subject, moved against its desk; one template with other words; only the desk agrees; nothing does."""
+"""One set-up; one subject moved on its desk; one template with other words; only the desk agrees; nothing does."""
 
 _SECOND_MOTION_SHARE = 0.04
 _CENTRAL_MATCH = 0.35
@@ -34,7 +33,10 @@ class Relation:
 def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> Alignment | None:
     """Another motion that fits a good part of the frame where `first` does not."""
     unexplained = (first.correlation < 0.5) & (first.texture > 0.3)
-    if first.texture[first.correlation > 0.75].sum() < 0.2 * first.texture.sum() or unexplained.mean() < _SECOND_MOTION_SHARE:
+    if (
+        first.texture[first.correlation > 0.75].sum() < 0.2 * first.texture.sum()
+        or unexplained.mean() < _SECOND_MOTION_SHARE
+    ):
         return None
     template, size = registrar.aligner.medium, registrar.fixed.size
     where = cv2.resize(unexplained.astype(np.float32), size_of(template.band))
@@ -72,7 +74,9 @@ def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
     if alone.central > 0.45 and is_plausible(alone.warp, pair.fixed.size):
         subject = registrar.finish(pair.moving, alone, where=middle)
         desk = np.maximum(rough.correlation, (second or rough).correlation) > alone.correlation + 0.3
-        if (second or np.mean(desk & (rough.texture > 0.3)) > _SECOND_MOTION_SHARE) and compare_print(subject).agreeing.sum() >= 8:
+        if (second or np.mean(desk & (rough.texture > 0.3)) > _SECOND_MOTION_SHARE) and compare_print(
+            subject
+        ).agreeing.sum() >= 8:
             zone = middle & (cv2.dilate(desk.astype(np.uint8), None) == 0)
             return "conflict" if _differs(subject, zone) else "shifted"
     if rough.crisp and rough.central < _CENTRAL_MATCH and compare_print(pair).testable.sum() >= 8:

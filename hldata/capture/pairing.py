@@ -41,7 +41,9 @@ def record(shot: Shot, status: Status, reason: str | None = None, message: str |
 class Pairer:
     """Works in the pixels of the leader's original."""
 
-    def __init__(self, scene: Scene, settings: IngestSettings, decisions: dict[str, Decision], images: ImageStore) -> None:
+    def __init__(
+        self, scene: Scene, settings: IngestSettings, decisions: dict[str, Decision], images: ImageStore
+    ) -> None:
         self.scene, self.settings, self.decisions, self.images = scene, settings, decisions, images
         self.frame, self.view = Frame.of(settings), scene.leader.view
         self.to_view = rescaling(self.view.size, scene.leader.size)
@@ -51,7 +53,9 @@ class Pairer:
         return rescaling(take.shot.size, view_size(take.shot.size)) @ take.warp @ self.to_view
 
     def _kind(self, take: Take) -> Any:
-        return kind_of(glare=take.glare_area >= self.settings.min_glare, blur=take.blur_radius >= self.settings.min_blur)
+        return kind_of(
+            glare=take.glare_area >= self.settings.min_glare, blur=take.blur_radius >= self.settings.min_blur
+        )
 
     def _fault(self, take: Take) -> str | None:
         accepted = self.decisions.get(take.shot.checksum, Decision()).verdict == "accept"
@@ -68,13 +72,18 @@ class Pairer:
             return max(1, right - left), max(1, bottom - top)
 
         takes, whole = sorted(takes, key=lambda take: -np.prod(sides([take]))), np.prod(self.scene.leader.size)
-        while takes and (np.prod(sides(takes)) < _LEAST_SHARED * whole or (self.frame.fit == "crop" and self.frame.scale(sides(takes)) > _TRIM)):
+        while takes and (
+            np.prod(sides(takes)) < _LEAST_SHARED * whole
+            or (self.frame.fit == "crop" and self.frame.scale(sides(takes)) > _TRIM)
+        ):
             takes.pop()
         return takes
 
     def _cut(self, take: Take, window: Window) -> Pixels:
         copy = Picture(self.scene.leader.workspace, take.shot).copy
-        return resample(copy, rescaling(size_of(copy), take.shot.size) @ self._to_source(take) @ window.warp, window.content)
+        return resample(
+            copy, rescaling(size_of(copy), take.shot.size) @ self._to_source(take) @ window.warp, window.content
+        )
 
     def _reference(self, takes: list[Take], window: Window) -> Pixels:
         if self.scene.clean:
@@ -82,7 +91,9 @@ class Pairer:
             return resample(copy, rescaling(size_of(copy), self.scene.leader.size) @ window.warp, window.content)
         tones = [(take, self.scene.fused[take.shot]) for take in takes if take.shot in self.scene.fused]
         to_view = self.to_view @ window.warp
-        return fuse([tone.within(self.view.size, to_view, window.content).undo(self._cut(take, window)) for take, tone in tones])
+        return fuse(
+            [tone.within(self.view.size, to_view, window.content).undo(self._cut(take, window)) for take, tone in tones]
+        )
 
     def _has_small_text(self, window: Window) -> bool:
         copy = self.scene.leader.copy
@@ -101,14 +112,25 @@ class Pairer:
             glare = share(mask) >= self.settings.min_glare / 2 and "highlight" in (kind or "")
             radius = take.blur_radius / float(to_view[0, 0]) if "blur" in (kind or "") else 0.0
             area = share(mask) if glare else 0.0
-            columns |= {"kind": kind_of(glare=glare, blur=radius > 0) or kind, "tone": tone.to_json(), "match": take.match}
+            columns |= {
+                "kind": kind_of(glare=glare, blur=radius > 0) or kind,
+                "tone": tone.to_json(),
+                "match": take.match,
+            }
             columns |= {"glare_area": area, "blur_radius": radius, "grade": grade_of(area, radius) if kind else None}
             columns["clipped_share"] = clipped_share(image, np.zeros_like(image))
             if reference is not None:
                 target = window.pad(tone.apply(reference))
                 columns |= self.images.put("target", name, target)
-                columns |= self.images.put("mask", name, mask) if "highlight" in (columns["kind"] or "") else self.images.put_empty_mask(window.size)
-                columns |= {"clipped_share": clipped_share(image, target), "reference_kind": "captured" if self.scene.clean else "fused"}
+                columns |= (
+                    self.images.put("mask", name, mask)
+                    if "highlight" in (columns["kind"] or "")
+                    else self.images.put_empty_mask(window.size)
+                )
+                columns |= {
+                    "clipped_share": clipped_share(image, target),
+                    "reference_kind": "captured" if self.scene.clean else "fused",
+                }
         blank: Any = {"scene_id": "", "subject_id": "", "split": "train", "source": "", "kind": None}
         return Sample(id=name, source_file=take.shot.name, **blank | columns)
 
@@ -122,10 +144,15 @@ class Pairer:
         sound = [take for take in scene.takes if not self._fault(take)]
         fitting = self._fitting([take for take in scene.takes if take in sound or take.shot in scene.fused])
         kept = [take for take in sound if take in fitting]
-        files = [record(take.shot, "rejected", self._fault(take) or "unaligned") for take in scene.takes if take not in kept]
+        files = [
+            record(take.shot, "rejected", self._fault(take) or "unaligned") for take in scene.takes if take not in kept
+        ]
         if not kept:
             return Paired(leader, [], [record(leader, "reference", "no_partner")] * scene.clean + files)
-        glare = sum((glare_mask(take.lift) // 255 for take in kept if take.lift is not None), np.zeros(self.view.size[::-1], np.float32))
+        glare = sum(
+            (glare_mask(take.lift) // 255 for take in kept if take.lift is not None),
+            np.zeros(self.view.size[::-1], np.float32),
+        )
         window = self.frame.window(scene.leader.size, interest_map(self.view.pixels, glare), self._shared(fitting))
         reference = self._reference(fitting, window) if self.labelled else None
         remark = "small_text" if self._has_small_text(window) else None

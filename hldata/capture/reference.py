@@ -11,10 +11,10 @@ import numpy as np
 
 from hldata.capture.occlusion import skin
 from hldata.imaging import Array, Light, Warp, size_of
-from hldata.imaging.align import TILE_LEVEL, Alignment, at_level
-from hldata.imaging.colour import brightest, grey, to_linear, to_srgb
+from hldata.imaging.align import Alignment, at_level
+from hldata.imaging.colour import grey, to_srgb
 from hldata.imaging.geometry import halve, pull
-from hldata.imaging.glare import GLARE_LIFT, glare_lift
+from hldata.imaging.glare import glare_lift, peaked_regions
 from hldata.imaging.register import relative_sharpness
 from hldata.imaging.tone import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
@@ -33,12 +33,19 @@ class Glimpse:
     inside: Array
     sharpness: float
 
+    @property
+    def merit(self) -> float:
+        """Among clean shots: sharp, and bright without clipping, since a dark reference gives noisy targets."""
+        return self.sharpness * float(np.mean(self.light * (self.light < 0.9))) ** 0.15
+
 
 def glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
     size, warp = size_of(anchor.lumas[2]), at_level(found.warp, 2)
     small = halve(halve(view.light))
     inside = pull(np.pad(np.ones(np.subtract(small.shape[:2], 4), np.uint8), 2), warp, size, cv2.INTER_NEAREST)
-    return Glimpse(found.warp, smooth(pull(small, warp, size), 1.0), inside > 0, relative_sharpness(anchor, view, found))
+    return Glimpse(
+        found.warp, smooth(pull(small, warp, size), 1.0), inside > 0, relative_sharpness(anchor, view, found)
+    )
 
 
 def level_exposures(lights: list[Light]) -> list[Light]:
@@ -49,9 +56,16 @@ def level_exposures(lights: list[Light]) -> list[Light]:
 
 
 def _is_shadow(light: Light, witness: Light, where: Array) -> bool:
-    """Whether the witness is darker in proportion, print and all, rather than by an amount of light."""
+    """Whether the witness is darker in proportion, print and all, rather than by an amount of light.
+
+    Where there is no print to ask, it is a shadow if the brighter shot shows just its usual paper.
+    """
+    luma = grey(light)
+    paper = np.quantile(luma, 0.8)
+    if where.mean() < 0.2 and paper < 0.9 and np.mean(np.abs(luma[where] - paper) < 0.15 * paper) > 0.7:
+        return True
     own, other = (band_pass(grey(each))[where] for each in (light, witness))
-    brighter = grey(light)[where].mean() / (grey(witness)[where].mean() + 1e-6)
+    brighter = luma[where].mean() / (grey(witness)[where].mean() + 1e-6)
     agreement = own @ other / np.sqrt((own @ own) * (other @ other) + 1e-20)
     return bool(agreement > 0.7 and own @ other / (other @ other + 1e-20) > 1 + 0.45 * (brighter - 1))
 
@@ -63,26 +77,25 @@ def _glare_share(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Ligh
         witness = other.light * toned / other_toned
         blurred = other.sharpness < 0.75 * own.sharpness
         shown, seen = (to_srgb(smooth(light, 2.0) if blurred else light) for light in (own.light, witness))
-        lifted = (glare_lift(shown, seen) >= GLARE_LIFT - 2) & own.inside & other.inside
-        votes += lifted
-        finger = len(witnesses) > 1 and (skin(witness) & lifted).sum() > 0.4 * lifted.sum()
-        if lifted.any() and not finger and not _is_shadow(own.light, witness, lifted):
-            plain |= lifted
+        regions = peaked_regions(glare_lift(shown, seen) * (own.inside & other.inside))
+        votes += regions > 0
+        for number in np.unique(regions[regions > 0]):
+            lifted = regions == number
+            finger = len(witnesses) > 1 and skin(witness)[lifted].mean() > 0.4
+            if not finger and not _is_shadow(own.light, witness, lifted):
+                plain |= lifted
     return float(np.mean(plain | (votes >= max(2, 0.6 * len(witnesses)))))
 
 
-def glare_shares(glimpses: list[Glimpse], candidates: list[int], clean_below: float) -> list[float]:
+def glare_shares(glimpses: list[Glimpse], candidates: list[int]) -> list[float]:
     """For each candidate, the share of the frame in which its siblings show it to have glare."""
     witnesses = list(range(len(glimpses)))[:: -(-len(glimpses) // _WITNESSES)]
-
-    def shares_against(base: Light, tested: list[int]) -> list[float]:
-        pixels = to_srgb(base)
-        toned = {n: fit_tone(base, glimpses[n].light, glimpses[n].inside).light(pixels) + 0.001 for n in {*witnesses, *tested}}
-        return [_glare_share(glimpses[n], toned[n], [(glimpses[m], toned[m]) for m in witnesses if m != n]) for n in tested]
-
-    shares = shares_against(np.min(level_exposures([glimpses[n].light for n in witnesses]), axis=0), candidates)
-    best = int(np.argmin(shares))
-    if shares[best] >= clean_below:
-        # The darkest of all shots mixes their shadings. If the best one is clean, it is the better base.
-        shares[best] = min(shares[best], *shares_against(glimpses[candidates[best]].light, [candidates[best]]))
-    return shares
+    base = np.min(level_exposures([glimpses[n].light for n in witnesses]), axis=0)
+    pixels = to_srgb(base)
+    toned = {
+        n: fit_tone(base, glimpses[n].light, glimpses[n].inside).light(pixels) + 0.001
+        for n in {*witnesses, *candidates}
+    }
+    return [
+        _glare_share(glimpses[n], toned[n], [(glimpses[m], toned[m]) for m in witnesses if m != n]) for n in candidates
+    ]

@@ -101,7 +101,9 @@ class SceneFinder:
             if strangers := self._strangers(lead, takes):
                 waiting += [[shot for shot in group if (shot in strangers) == side] for side in (True, False)]
             else:
-                found.append(Scene(lead.picture, True, takes) if lead.clean else self._without_reference(lead, group, takes))
+                found.append(
+                    Scene(lead.picture, True, takes) if lead.clean else self._without_reference(lead, group, takes)
+                )
         return found
 
     def _lead(self, shots: list[Shot]) -> _Lead:
@@ -112,7 +114,11 @@ class SceneFinder:
         for anchor in sorted(named or shots, key=lambda shot: -self._view(shot).sharpness)[:_ANCHORS_TRIED]:
             registrar = Registrar(self._view(anchor))
             found = ((shot, registrar.rough(self._view(shot))[0]) for shot in shots)
-            seen = {shot: glimpse(registrar.fixed, self._view(shot), fit) for shot, fit in found if fit.match > LEAST_MATCH or shot == anchor}
+            seen = {
+                shot: glimpse(registrar.fixed, self._view(shot), fit)
+                for shot, fit in found
+                if fit.match > LEAST_MATCH or shot == anchor
+            }
             glimpses = max(glimpses, seen, key=len)
             if len(glimpses) > len(shots) / 2:
                 break
@@ -122,9 +128,11 @@ class SceneFinder:
         candidates = [shot for shot in named if shot in glimpses] or sharp
         least = self.settings.min_glare
         settled = len(aligned) == 1 or (named and len(candidates) == 1)
-        shares = [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates], least)
+        shares = (
+            [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates])
+        )
         glare = dict(zip(candidates, shares, strict=True))
-        leader = min(candidates, key=lambda shot: (max(glare[shot], least / 2), -glimpses[shot].sharpness))
+        leader = min(candidates, key=lambda shot: (max(glare[shot], least), -glimpses[shot].merit))
         clean = bool(named) or (len(aligned) > 1 and glare[leader] < 2 * least)
         # The scene stands the way most of its shots do.
         starts = {shot: each.warp @ np.linalg.inv(glimpses[leader].warp) for shot, each in glimpses.items()}
@@ -137,8 +145,24 @@ class SceneFinder:
         registrar, takes = Registrar(base), []
         for shot in shots:
             pair = registrar(self._view(shot), starts.get(shot))
-            again = partial(Registration, rough=pair.rough, fine=pair.fine, blur=pair.blur, shaken=pair.shaken, by_relief=pair.by_relief)
-            take = Take(shot, pair.warp, kinship_of(registrar, pair), pair.match, pair.fine.correlation, blur_radius=pair.blur.radius, shaken=pair.shaken, pair=again)
+            again = partial(
+                Registration,
+                rough=pair.rough,
+                fine=pair.fine,
+                blur=pair.blur,
+                shaken=pair.shaken,
+                by_relief=pair.by_relief,
+            )
+            take = Take(
+                shot,
+                pair.warp,
+                kinship_of(registrar, pair),
+                pair.match,
+                pair.fine.correlation,
+                blur_radius=pair.blur.radius,
+                shaken=pair.shaken,
+                pair=again,
+            )
             takes.append(self._measured(take, pair) if thorough else take)
         return takes
 
@@ -157,7 +181,12 @@ class SceneFinder:
         foreign = ("conflict", "backdrop") if self.declared else ("conflict", "backdrop", "unrelated")
         odd = [take.shot for take in free if take.kinship in foreign and take.fault not in ("occluded", "washed_out")]
         if len(odd) < 2:
-            lone = odd and lead.clean and not self.declared and any(take.kinship == "conflict" for take in free if take.shot in odd)
+            lone = (
+                odd
+                and lead.clean
+                and not self.declared
+                and any(take.kinship == "conflict" for take in free if take.shot in odd)
+            )
             return odd if lone else []
         rival = self._lead(odd).picture
         between = Registrar(lead.picture.view)(rival.view)
@@ -186,7 +215,9 @@ class SceneFinder:
         leader, size = lead.picture, lead.picture.view.size
         first = [Take(leader.shot, lead.starts[leader.shot]), *first]
         usable = [take for take in first if take.kinship == "same" and take.shot in lead.sharp][:MOST_FUSED]
-        levelled = [to_srgb(light) for light in level_exposures([to_linear(each) for each in self._aligned(usable, size)])]
+        levelled = [
+            to_srgb(light) for light in level_exposures([to_linear(each) for each in self._aligned(usable, size)])
+        ]
         starts = {take.shot: take.warp for take in first if take.kinship != "unrelated"}
         takes = self._judge(View(typical(levelled)), shots, starts, thorough=True)
         for n, take in enumerate(takes):
@@ -202,7 +233,9 @@ class SceneFinder:
                 takes = [Take(take.shot, starts[take.shot]) if take.shot == leader.shot else take for take in takes]
             return Scene(leader, False, takes)
         fused = {take.shot: take.tone for take in sound if take.tone}
-        base = View(fuse([tone.undo(image) for image, tone in zip(self._aligned(sound, size), fused.values(), strict=True)]))
+        base = View(
+            fuse([tone.undo(image) for image, tone in zip(self._aligned(sound, size), fused.values(), strict=True)])
+        )
         for n, take in enumerate(takes):
             if take.pair and not take.fault:
                 comparison = Comparison(take.pair(base, self._view(take.shot)))

@@ -18,7 +18,10 @@ def name_scenes(scenes: list[list[Entry]]) -> list[str]:
     """Each scene takes the id that most of its shots had. Where a scene has split, its larger part keeps it."""
     ids, taken = [""] * len(scenes), set()
     for n in sorted(range(len(scenes)), key=lambda n: -sum(bool(entry.scene_id) for entry in scenes[n])):
-        fresh = (stable_id("scene", min(str(entry.checksum) for entry in scenes[n]), again) for again in range(len(scenes) + 1))
+        fresh = (
+            stable_id("scene", min(str(entry.checksum) for entry in scenes[n]), again)
+            for again in range(len(scenes) + 1)
+        )
         earlier = (name for name in _commonest(entry.scene_id for entry in scenes[n]) if name not in taken)
         ids[n] = next(earlier, None) or next(name for name in fresh if name not in taken)
         taken.add(ids[n])

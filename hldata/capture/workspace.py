@@ -102,7 +102,9 @@ class Memo:
         self.used.update(names)
         results = [self.workspace.load(name, kind) for name in names]
         missing = [n for n, result in enumerate(results) if result is None or not valid(result)]
-        for n, result in zip(missing, self.workers.map(function, [items[n] for n in missing], label, batch=batch), strict=True):
+        for n, result in zip(
+            missing, self.workers.map(function, [items[n] for n in missing], label, batch=batch), strict=True
+        ):
             self.workspace.save(names[n], kind, result)
             results[n] = result
         return results

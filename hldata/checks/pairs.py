@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hldata.imaging import Pixels, size_of
+from hldata.imaging import Array, Pixels, size_of
+from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import corners, project, rescaling
 from hldata.imaging.glare import GLARE_LIFT
@@ -27,20 +28,27 @@ class PairFlaws:
     """Mean difference of tone outside the glare, in levels."""
 
 
+def _tone_difference(comparison: Comparison, clear: Array) -> float:
+    """Blur keeps the local mean of light if a lens made it, and of levels if a program did. The nearer counts."""
+    pair = (comparison.shot, comparison.registration.fixed.pixels)
+    where = cv2.erode(clear.astype(np.uint8), None, iterations=8)
+    in_levels = [smooth(image, 5.0) for image in pair]
+    in_light = [to_srgb(smooth(to_linear(image), 5.0)) for image in pair]
+    return min(sum(cv2.mean(cv2.absdiff(*means), where)) / 3 for means in (in_levels, in_light))
+
+
 def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     clean = View(target)
     registration = Registrar(clean)(View(shot))
     if registration.fine.texture.mean() < _LEAST_PRINT and registration.rough.texture.mean() < _LEAST_PRINT:
         return PairFlaws(None)
-    if registration.match < _LEAST_MATCH or registration.by_relief and registration.match < 2 * _LEAST_MATCH:
+    if registration.match < _LEAST_MATCH or (registration.by_relief and registration.match < 2 * _LEAST_MATCH):
         return PairFlaws(False)
     comparison = Comparison(registration)
     clear = (comparison.lift < GLARE_LIFT / 2) & comparison.inside
-    change = smooth(comparison.tone.apply(clean.pixels).astype(np.float32) - clean.pixels, 2.0)
     to_view = rescaling(clean.size, size_of(target))
     points = corners(size_of(target)) / 2 + np.array(size_of(target)) / 4
     moved = project(np.linalg.inv(to_view) @ registration.warp @ to_view, points)
     # A shake's own path hides where the picture lies.
     shift = None if registration.shaken else float(np.linalg.norm(moved - points, axis=1).mean())
-    tone = sum(cv2.mean(np.abs(change), clear.astype(np.uint8))) / 3 if clear.mean() > 0.2 else None
-    return PairFlaws(True, shift, tone)
+    return PairFlaws(True, shift, _tone_difference(comparison, clear) if clear.mean() > 0.2 else None)

@@ -23,7 +23,9 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def root(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
+def root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     """Build, check and prove datasets of text images spoiled by highlights and blur."""
 
 
@@ -50,7 +52,9 @@ def ingest(
 @flags(SynthSettings)
 def synth(
     out: ReleaseOut,
-    source: Annotated[Path | None, typer.Argument(metavar="[SRC]", help="Pairs or clean images. Default: draw.")] = None,
+    source: Annotated[
+        Path | None, typer.Argument(metavar="[SRC]", help="Pairs or clean images. Default: draw.")
+    ] = None,
     json: Json = False,
     **options: Any,
 ) -> None:

@@ -1,8 +1,9 @@
 """Results as text, or as JSON."""
 
 import json
+import unicodedata
 from collections import Counter
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _LISTED = 20
 
 def _say(line: str = "") -> None:
     """Print a line that may hold a user's file name, with any control characters made visible."""
-    print("".join(mark if mark.isprintable() or mark.isspace() and mark > "~" else ascii(mark)[1:-1] for mark in line))
+    print("".join(ascii(mark)[1:-1] if unicodedata.category(mark) == "Cc" else mark for mark in line))
 
 
 def _json(result: object) -> None:
@@ -33,7 +34,10 @@ def _counts(label: str, counts: Counter[str]) -> None:
 def release(summary: "Summary", as_json: bool) -> None:
     if as_json:
         return _json(summary)
-    sizes = [_counted(*each) for each in ((summary.samples, "sample"), (summary.scenes, "scene"), (summary.subjects, "subject"))]
+    sizes = [
+        _counted(*each)
+        for each in ((summary.samples, "sample"), (summary.scenes, "scene"), (summary.subjects, "subject"))
+    ]
     _say(f"{summary.path or 'Dry run, nothing written'}: {', '.join(sizes)}")
     _counts("kinds", summary.kinds)
     _counts("targets", summary.references)
@@ -49,6 +53,8 @@ def release(summary: "Summary", as_json: bool) -> None:
         _say(f"  ... and {len(summary.problems) - len(listed)} more in files.parquet.")
     for note in summary.notes:
         _say(note)
+    if summary.samples and not summary.splits["test"]:
+        _say("No subject fell in the test split. Add subjects, or change --split or --seed.")
 
 
 def _scores(scores: dict[str, Any]) -> None:
@@ -88,5 +94,8 @@ def restored(result: "Restored", folder: Path, as_json: bool) -> None:
     if as_json:
         return _json(result)
     _say(f"Restored {_counted(len(result.written), 'photo')} into {folder}.")
+    for name, path in result.written.items():
+        if path.stem != PurePosixPath(name).stem:
+            _say(f"  {name} is {path.name}, since its plain name is taken.")
     for name, message in result.failed.items():
         _say(f"  {name}: {message}")

@@ -165,7 +165,8 @@ def match_features(fixed: View, moving: View, most: int = 2) -> list[Warp]:
     distances = (words_b**2).sum(1) - 2 * words_a @ words_b.T + (words_a**2).sum(1)[:, None]
     best, second = np.partition(distances, 1, axis=1)[:, :2].T
     clear = (best < 0.8**2 * second) & (distances.argmin(0)[distances.argmin(1)] == np.arange(len(best)))
-    source, dest, warps = points_a[clear], points_b[distances.argmin(1)[clear]], []
+    source, dest = points_a[clear], points_b[distances.argmin(1)[clear]]
+    warps: list[Warp] = []
     while len(source) >= 6 and len(warps) < most:
         similarity, agree = cv2.estimateAffinePartial2D(source, dest, ransacReprojThreshold=5.0, maxIters=500)
         if similarity is None or agree.sum() < 6:

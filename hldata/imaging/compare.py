@@ -10,7 +10,7 @@ import numpy as np
 from hldata.imaging import Array, Pixels
 from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
 from hldata.imaging.geometry import pull
-from hldata.imaging.glare import GLARE_LIFT, glare_lift
+from hldata.imaging.glare import GLARE_LIFT, glare_lift, peaked_regions
 from hldata.imaging.register import Registration
 from hldata.imaging.tone import Tone, fit_tones
 
@@ -72,8 +72,8 @@ class Comparison:
             lamps = cv2.inRange(pair.fixed.pixels, (CLIPPED - 15,) * 3, (255,) * 3)
             lift[cv2.dilate(lamps, None, iterations=2 * reach) > 0] = 0
         # The rim has no evidence of its own, so it follows its neighbours.
-        known = lift * self.inside
-        return np.where(self.inside, lift, np.minimum(lift, cv2.dilate(known, np.ones((15, 15), np.uint8))))
+        lift = np.where(self.inside, lift, np.minimum(lift, cv2.dilate(lift * self.inside, None, iterations=7)))
+        return np.where(peaked_regions(lift), lift, np.minimum(lift, GLARE_LIFT - 1))
 
     @cached_property
     def glare_area(self) -> float:

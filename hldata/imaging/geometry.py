@@ -182,7 +182,9 @@ class Frame:
         if shared:
             left, top, right, bottom = shared
             columns, rows = np.array(size_of(interest)) / source
-            part = interest[int(top * rows) : math.ceil(bottom * rows), int(left * columns) : math.ceil(right * columns)]
+            part = interest[
+                int(top * rows) : math.ceil(bottom * rows), int(left * columns) : math.ceil(right * columns)
+            ]
             inner = self.window((right - left, bottom - top), part)
             return Window(translation(left, top) @ inner.warp, inner.content, inner.size)
         if self.size is None:

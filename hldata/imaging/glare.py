@@ -9,6 +9,7 @@ from hldata.imaging.view import smooth
 
 GLARE_LIFT = 12
 """The rise, in levels of any channel, from which a pixel is glare."""
+_PEAK = 24
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -19,10 +20,20 @@ def glare_lift(shot: Pixels, expected: Pixels, slack: int = 1) -> Pixels:
     """
     allowed = cv2.addWeighted(expected, 0.5, cv2.dilate(expected, _SQUARE, iterations=slack), 0.5, 0)
     shot = smooth(shot, 0.8)
-    lift = brightest(cv2.subtract(shot, smooth(allowed, 0.8)))
+    rise = cv2.subtract(shot, smooth(allowed, 0.8))
+    lift = cv2.min(brightest(rise), cv2.transform(rise, np.full((1, 3), 2 / 3)))  # One channel alone is a tint.
     darkened = cv2.subtract(grey(smooth(expected, 0.8)), grey(shot))
     lift = cv2.subtract(lift, cv2.dilate(darkened, _SQUARE, iterations=3 * slack))
     return cv2.morphologyEx(lift, cv2.MORPH_CLOSE, _SQUARE, iterations=slack + 1)
+
+
+def peaked_regions(lift: Pixels) -> Array:
+    """The lifted regions, numbered, that have a peak. Those without one are shading that the fit missed."""
+    count, regions = cv2.connectedComponents(glare_mask(lift))
+    numbers = np.zeros(count, np.int32)
+    peaked = regions[lift >= _PEAK]
+    numbers[peaked] = peaked
+    return numbers.take(regions)
 
 
 def glare_mask(lift: Pixels) -> Array:

@@ -117,7 +117,9 @@ class Registrar:
             return self.finish(moving, near)
         return self.finish(moving, *self.rough(moving))
 
-    def finish(self, moving: View, rough: Alignment, by_relief: bool = False, where: Array | None = None) -> Registration:
+    def finish(
+        self, moving: View, rough: Alignment, by_relief: bool = False, where: Array | None = None
+    ) -> Registration:
         """Fit the blur, then refine the warp with it, on the tiles `where`."""
         fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
         if rough.match > LEAST_MATCH and not by_relief:

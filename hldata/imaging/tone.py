@@ -141,7 +141,8 @@ def _print_votes(expected: Light, shot: Light) -> tuple[Array, Array]:
     before, after = grey(expected), grey(shot)
     wanted, found = band_pass(before), band_pass(after)
     energy, shared, other, level, new_level = (
-        halve(cv2.blur(values, (7, 7))) + 1e-12 for values in (wanted * wanted, wanted * found, found * found, before, after)
+        halve(cv2.blur(values, (7, 7))) + 1e-12
+        for values in (wanted * wanted, wanted * found, found * found, before, after)
     )
     corners = halve(cv2.cornerMinEigenVal(wanted, 7, ksize=1))
     printed = (corners > 0.002**2 * level) & (corners > 0.05 * energy) & (new_level > 1.05 * level)
@@ -183,7 +184,11 @@ def _shade(tone: Tone, reference: Light, shot: Light, usable: Array, spread: flo
 def _reduced(reference: Light, shot: Light, usable: Array) -> tuple[Light, Light, Array]:
     step = max(1, round(np.sqrt(usable.size / 12000)))
     size = (usable.shape[1] // step, usable.shape[0] // step)
-    return resize(reference, size), resize(shot, size), usable[step // 2 :: step, step // 2 :: step][: size[1], : size[0]]
+    return (
+        resize(reference, size),
+        resize(shot, size),
+        usable[step // 2 :: step, step // 2 :: step][: size[1], : size[0]],
+    )
 
 
 def fit_tone(reference: Light, shot: Light, usable: Array) -> Tone:

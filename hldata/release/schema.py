@@ -1,5 +1,6 @@
 """The format's one definition. The Arrow schemas and the copy in `manifests/` both come from these classes."""
 
+import json
 from dataclasses import dataclass, fields, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
 
@@ -122,3 +123,7 @@ def describe() -> dict[str, Any]:
         ]
 
     return {"format": FORMAT, "format_version": FORMAT_VERSION, MANIFEST: table(Sample), LEDGER: table(FileRecord)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(describe(), indent=2))

@@ -30,7 +30,9 @@ def picture(image: Pixels) -> str:
     return _data_url("png", encode_png(image))
 
 
-def line_plot(lines: dict[str, tuple[list[float], list[float]]], x_label: str, y_label: str, *, log: bool = False) -> str:
+def line_plot(
+    lines: dict[str, tuple[list[float], list[float]]], x_label: str, y_label: str, *, log: bool = False
+) -> str:
     figure = Figure((5.6, 3.0), layout="constrained")
     axes = figure.subplots()
     for name, (x, y) in lines.items():

@@ -20,8 +20,14 @@ def _choose_cases(scored: pd.DataFrame | None, training: pd.DataFrame) -> dict[s
     if not each:
         return {"Held-out pairs": ranked}
     middle = (len(ranked) - each) // 2
-    cases = {"Best cases": ranked[:each], "Typical cases": ranked[middle : middle + each], "Worst cases": ranked[-each:]}
-    return cases | ({"Against fused targets": spread(scored.drop(counted.index), 2)} if len(counted) < len(scored) else {})
+    cases = {
+        "Best cases": ranked[:each],
+        "Typical cases": ranked[middle : middle + each],
+        "Worst cases": ranked[-each:],
+    }
+    return cases | (
+        {"Against fused targets": spread(scored.drop(counted.index), 2)} if len(counted) < len(scored) else {}
+    )
 
 
 def _plots(training: dict[str, Any]) -> dict[str, str]:
@@ -31,7 +37,9 @@ def _plots(training: dict[str, Any]) -> dict[str, str]:
         lines = {name: (list(term.index), list(term)) for name, term in terms.items()}
         plots["Losses"] = line_plot(lines, "step", "loss", log=True)
     if len(validation):
-        plots["Validation"] = line_plot({"val": (list(validation["step"]), list(validation["psnr"]))}, "step", "PSNR, dB")
+        plots["Validation"] = line_plot(
+            {"val": (list(validation["step"]), list(validation["psnr"]))}, "step", "PSNR, dB"
+        )
     return plots
 
 

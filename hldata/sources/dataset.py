@@ -80,7 +80,7 @@ def with_splits(dataset: Dataset) -> Dataset:
         return dataset
     lone = len(held_out) == 1
     splits = ["test" if lone and split == "val" else split or "train" for split in named]
-    items = [replace(item, split=split) for item, split in zip(dataset.items, splits, strict=True)]  # type: ignore[arg-type]
+    items = [replace(item, split=split) for item, split in zip(dataset.items, splits, strict=True)]
     return replace(dataset, items=items, carve_val=lone)
 
 
@@ -122,7 +122,9 @@ def from_release(path: Path) -> Dataset:
     columns = ["kind", "input", "target", "mask", "split", "subject_id", "reference_kind", "words"]
     items = [
         Item(
-            *(File(release.locate(row[role]), row[role]) for role in ("target", "input", "mask")),  # type: ignore[arg-type]
+            target=File(release.locate(row["target"]), row["target"]),
+            input=File(release.locate(row["input"]), row["input"]),
+            mask=File(release.locate(row["mask"]), row["mask"]),
             split=row["split"],
             subject_id=row["subject_id"],
             reference_kind=row["reference_kind"],

@@ -53,7 +53,9 @@ def load_item(item: Item, frame: Frame | None = None) -> Loaded:
             found, expected = ("{}x{}".format(*each.size) for each in (photo, target))
             message = f"{file.name} is {found}; expected {expected}, like {item.target.name}. Export both at one size."
             raise UnusableImageError(message, "unequal_sizes")
-        return photo.pixels if photo.pixels.shape == target.pixels.shape else resize(photo.pixels, size_of(target.pixels))
+        return (
+            photo.pixels if photo.pixels.shape == target.pixels.shape else resize(photo.pixels, size_of(target.pixels))
+        )
 
     shiny, mask = partner(item.input, keep_alpha=True), partner(item.mask, keep_alpha=False)
     if mask is not None:

@@ -73,7 +73,11 @@ def walk(source: Path, prefix: str = "") -> list[File]:
         visited.add(folder.resolve())
         folders[:] = sorted(name for name in folders if name != WORK)
         inside = "".join(f"{part}/" for part in folder.relative_to(source).parts)
-        files += [File(path, printable(prefix + inside + name), label) for name in names if not (path := folder / name).is_fifo()]
+        files += [
+            File(path, printable(prefix + inside + name), label)
+            for name in names
+            if not (path := folder / name).is_fifo()
+        ]
     return sorted(files, key=lambda file: natural_key(file.name))
 
 

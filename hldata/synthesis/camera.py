@@ -32,7 +32,9 @@ class Blur:
     def kernel(self) -> Array:
         if self.shape == "defocus":
             return disc_kernel(self.radius)
-        return motion_kernel(self.radius, self.angle) if self.shape == "motion" else shake_kernel(self.radius, self.seed)
+        return (
+            motion_kernel(self.radius, self.angle) if self.shape == "motion" else shake_kernel(self.radius, self.seed)
+        )
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def _draw_coat(rng: np.random.Generator, roughness: float, reach: float) -> Coat
         grain=sometimes(0.85, roughness * log_uniform(rng, 0.04, 0.35)),
         grain_cell=cell(0.002, 0.007, 0.25),
         emboss=sometimes(0.5, roughness * log_uniform(rng, 0.3, 4)),
-        scratches=int(sometimes(0.35, rng.integers(3, 40))),
+        scratches=int(sometimes(0.35, rng.uniform(3, 40))),
         seed=int(rng.integers(2**31)),
     )
 

@@ -75,15 +75,21 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
     size, clean = size_of(loaded.target), View(loaded.target)
     comparison = Comparison(Registrar(clean)(View(loaded.input)))
     if comparison.registration.match < _LEAST_MATCH:
-        raise UnusableImageError("The input can't be aligned to its target; check that they belong together.", "unaligned")
+        raise UnusableImageError(
+            "The input can't be aligned to its target; check that they belong together.", "unaligned"
+        )
     to_view = rescaling(clean.size, size)
     to_input = np.linalg.inv(to_view) @ comparison.registration.warp @ to_view
-    window = frame.window(size, interest_map(clean.pixels, glare_mask(comparison.lift)), shared_box(size, [(to_input, size)]))
+    window = frame.window(
+        size, interest_map(clean.pixels, glare_mask(comparison.lift)), shared_box(size, [(to_input, size)])
+    )
     tone = comparison.tone.within(clean.size, to_view @ window.warp, window.content)
     if loaded.mask is None:
         mask = glare_mask(pull(comparison.lift, to_view @ window.warp, window.content))
     else:
-        mask = cv2.threshold(resample(loaded.mask, to_input @ window.warp, window.content), 127, 255, cv2.THRESH_BINARY)[1]
+        mask = cv2.threshold(
+            resample(loaded.mask, to_input @ window.warp, window.content), 127, 255, cv2.THRESH_BINARY
+        )[1]
     fitted = Fitted(
         window,
         tone.apply(resample(loaded.target, window.warp, window.content)),

@@ -24,7 +24,7 @@ def _coarse_grid(size: Size) -> tuple[Array, Array]:
     """Surface positions, in frame widths from the centre."""
     rows = max(2, round(_COARSE * size[1] / size[0]))
     x, y = ((np.arange(count, dtype=np.float32) + 0.5) / count - 0.5 for count in (_COARSE, min(rows, 4 * _COARSE)))
-    return np.meshgrid(x, y * np.float32(size[1] / size[0]))  # type: ignore[return-value]
+    return np.meshgrid(x, y * np.float32(size[1] / size[0]))
 
 
 def _normal_map(coat: Coat, size: Size, ink: Array) -> tuple[Array, Array, Array]:
@@ -105,7 +105,7 @@ def render_glare(highlight: Highlight, light: Light) -> Light:
     slope_x, slope_y, exposed = _normal_map(coat, size, ink)
     lobes = [_lobe(lamp, highlight, slope_x, slope_y) * exposed for lamp in highlight.lamps]
     coarse = [resize(lobe, (max(4, size[0] // 4), max(4, size[1] // 4))) for lobe in lobes]
-    total = sum((lobe * max(lamp.colour) for lobe, lamp in zip(coarse, highlight.lamps, strict=True)), np.float32(0))
+    total = np.sum([lobe * max(lamp.colour) for lobe, lamp in zip(coarse, highlight.lamps, strict=True)], axis=0)
     halo = smooth(total, total.shape[1] * 0.02 * min(1, 4 * math.sqrt(highlight.coverage)))
     # The lobe's endless tail belongs to the evenly lit print, so it is faded out where the coverage ends.
     floor = float(np.quantile(halo, 1 - highlight.coverage)) + 1e-12

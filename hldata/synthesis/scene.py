@@ -24,7 +24,9 @@ from hldata.synthesis.surfaces.stage import draw_surface
 Outcome = tuple[list[Sample], list[FileRecord]]
 
 
-def ledger_rows(item: Item, scene_id: str | None, reason: str | None = None, message: str | None = None) -> list[FileRecord]:
+def ledger_rows(
+    item: Item, scene_id: str | None, reason: str | None = None, message: str | None = None
+) -> list[FileRecord]:
     """The rows of an item's files. Without a scene they are rejected; with one, `reason` remarks on the input."""
     main = item.input or item.target
     rows = []
@@ -84,7 +86,10 @@ class SceneMaker:
         if self.carve_val and split == "train" and val:
             split = split_of(subject_id, [train, val, 0], settings.seed)
         assert fitted.warp is not None
-        scene_id, warp = stable_id("scene", subject_id, item.name), fitted.warp @ translation(*-np.array(fitted.window.margin))
+        scene_id, warp = (
+            stable_id("scene", subject_id, item.name),
+            fitted.warp @ translation(*-np.array(fitted.window.margin)),
+        )
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
@@ -98,7 +103,9 @@ class SceneMaker:
         }
         samples = list(self._samples(fitted, columns, render=loaded.input is None))
         if loaded.input is not None and fitted.input is None:
-            return samples, ledger_rows(item, scene_id, "no_glare", "No glare lies in the frame, so it gives only blur.")
+            return samples, ledger_rows(
+                item, scene_id, "no_glare", "No glare lies in the frame, so it gives only blur."
+            )
         return samples, ledger_rows(item, scene_id)
 
     def _samples(self, fitted: Fitted, columns: dict[str, Any], *, render: bool) -> Iterator[Sample]:
@@ -138,8 +145,16 @@ class SceneMaker:
             for kind in KINDS:
                 if kind == "blur" or glare:
                     own = None if kind == "blur" else glare
-                    drawn = replace(draw_degradation(rng, settings, own, blurred=kind != "highlight"), base=target["target"])
-                    yield sample(kind, variant, drawn.apply(fitted.target, own), mask if own else no_mask | {"glare_area": 0.0}, drawn)
+                    drawn = replace(
+                        draw_degradation(rng, settings, own, blurred=kind != "highlight"), base=target["target"]
+                    )
+                    yield sample(
+                        kind,
+                        variant,
+                        drawn.apply(fitted.target, own),
+                        mask if own else no_mask | {"glare_area": 0.0},
+                        drawn,
+                    )
                 elif kind == "highlight_blur" and fitted.input is not None:
                     drawn = replace(draw_degradation(rng, settings, None, blurred=True), base=given.input)
                     yield sample(kind, variant, drawn.apply(fitted.input), mask, drawn)

@@ -38,7 +38,9 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     dataset = find_dataset(sources[0], settings.layout) if sources else None
     _check_options(settings, dataset)
     paired = bool(dataset and dataset.paired)
-    settings = settings.model_copy(update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")})
+    settings = settings.model_copy(
+        update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
+    )
     name = dataset.name or printable(sources[0].resolve().name) if dataset else "drawn"
     if earlier and (other := earlier["sources"][0]["name"]) != name:
         raise HldataError(f"--out {out} is a release made from {other}, which would be lost. Name another folder.")
@@ -52,7 +54,9 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
                 writer.add(samples)
         if not writer.summary.samples:
             first = writer.summary.problems[0]
-            raise HldataError(f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}")
+            raise HldataError(
+                f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}"
+            )
         described = {"name": name, "layout": dataset and dataset.layout, "terms": dataset and dataset.terms}
         writer.info = {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
     if earlier and earlier["settings"] != writer.info["settings"]:

@@ -51,7 +51,8 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
     if split:
         samples = labelled(corpus, split)
         scored = score_samples(samples, lambda _, shot: model(shot), reader, _MOST_READ)
-        scores = summarise(scored, split) | {"seconds_per_image": median(model.seconds)}
+        scores = summarise(scored, split)
+        scores["seconds_per_image"] = median(model.seconds)
         subjects = trusted(samples)["subject_id"].nunique()
         network_checks = check_network(model, trusted(samples) if subjects else samples, scores["overall"])
     pair_checks, gain = check_pairs(corpus), scores["overall"]["psnr"] if scores else None
@@ -62,7 +63,9 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
         "psnr_gain_db": gain["gain"] if gain else None,
         "tool_version": hldata.__version__,
         "releases": list(corpus["name"].unique()),
-        "checks": [vars(check) | {"cause": None if check.passed else check.cause} for check in pair_checks + network_checks],
+        "checks": [
+            vars(check) | {"cause": None if check.passed else check.cause} for check in pair_checks + network_checks
+        ],
         "scores": scores,
         "training": trained.record,
     }

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from hldata_restoration.devices import Team, mixed_precision, to_image
 from hldata_restoration.losses import PatchDiscriminator, distances, pyramid
+from hldata_restoration.muon import Muon, is_matrix
 from hldata_restoration.recipe import Recipe
 from hldata_restoration.vgg import DEFAULT_VGG, FirstLayer
 
@@ -35,14 +36,20 @@ class Learner:
         self.vgg = FirstLayer(vgg or DEFAULT_VGG).to(self.device) if recipe.content or recipe.style else None
         self.parts = nn.ModuleDict({"network": self.network} | ({"critic": self.critic} if self.critic else {}))
         self.parts.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        betas = (0.9, 0.99 if recipe.anneal else 0.999)
-        self.optimisers = {
-            name: torch.optim.Adam(part.parameters(), betas=betas, fused=True) for name, part in self.parts.items()
-        }
+        self.optimisers: dict[str, torch.optim.Optimizer] = {}
+        for name, part in self.parts.items():
+            matrices = [each for each in part.parameters() if recipe.muon and is_matrix(each)]
+            others = [each for each in part.parameters() if not (recipe.muon and is_matrix(each))]
+            self.optimisers[f"{name}-adam"] = torch.optim.Adam(
+                others, betas=(0.9, 0.99 if recipe.muon else 0.999), fused=True
+            )
+            if matrices:
+                self.optimisers[f"{name}-muon"] = Muon(matrices)
 
-    def step(self, batch: Batch, rate: float, consistency: float = 0.0) -> dict[str, Tensor]:
+    def step(self, batch: Batch, rate: float, consistency: float = 0.0, *, settled: bool = False) -> dict[str, Tensor]:
         """Learn from a batch at `rate`, with the consistency term weighted as given. Returns the losses."""
         self.parts.train()
+        self.network.train(not settled)
         inputs = batch.inputs if batch.views is None else torch.cat([batch.inputs, batch.views])
         labelled = len(batch.inputs)
         with mixed_precision(self.device):
@@ -65,14 +72,15 @@ class Learner:
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _descend(self, name: str, loss: Tensor, rate: float) -> None:
-        optimiser = self.optimisers[name]
-        (group,) = optimiser.param_groups
-        group["lr"] = rate
-        optimiser.zero_grad()
-        loss.backward(inputs=group["params"])
-        self.team.average(parameter.grad for parameter in group["params"] if parameter.grad is not None)
-        nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
-        optimiser.step()
+        parameters = list(self.parts[name].parameters())
+        self.parts[name].zero_grad()
+        loss.backward(inputs=parameters)
+        self.team.average(parameter.grad for parameter in parameters if parameter.grad is not None)
+        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        for key, optimiser in self.optimisers.items():
+            if key.startswith(name):
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
 
     def state(self) -> dict[str, Tensor]:
         """Weights and optimiser moments, under flat names."""

@@ -14,6 +14,14 @@ def pyramid(image: Tensor, scales: int) -> list[Tensor]:
     return [F.avg_pool2d(image, 1 << level) if level else image for level in range(scales)]
 
 
+def psnr_loss(a: Tensor, b: Tensor) -> Tensor:
+    """The logarithm of each image's squared error, levelling off near 27 dB, on about the scale of L1.
+
+    Like the mean PSNR, it minds harm to a nearly clean image as much as glare left in a bad one.
+    """
+    return 0.05 * torch.log1p((a - b).square().mean((1, 2, 3)) / 2e-3).mean()
+
+
 def gram(features: Tensor) -> Tensor:
     with torch.autocast(features.device.type, enabled=False):
         flat = features.float().flatten(2)
@@ -23,8 +31,8 @@ def gram(features: Tensor) -> Tensor:
 def distances(recipe: Recipe, vgg: nn.Module | None, first: list[Tensor], second: list[Tensor]) -> dict[str, Tensor]:
     """The weighted colour, dark-channel and feature terms between two pyramids."""
     terms: dict[str, list[Tensor]] = {"colour": [], "dark": [], "feature": []}
-    for a, b, patch in zip(first, second, DARK_PATCHES, strict=False):
-        terms["colour"].append(F.l1_loss(a, b))
+    for a, b, patch, share in zip(first, second, DARK_PATCHES, (1.0, 0.3, 0.3), strict=False):
+        terms["colour"].append(F.l1_loss(a, b) if recipe.colour == "l1" else share * psnr_loss(a, b))
         if recipe.dark:
             terms["dark"].append(recipe.dark * F.l1_loss(dark_channel(a, patch), dark_channel(b, patch)))
         if vgg:

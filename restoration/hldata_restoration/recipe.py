@@ -1,7 +1,7 @@
 """What is trained and how: the presets and the papers' ablations."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from torch import nn
 
@@ -38,12 +38,17 @@ class Recipe(Architecture):
     learning_rate: float
     anneal: bool
     """Warm up, then fall to zero over the run; else the rate is constant."""
+    muon: bool = False
+    settle: float = 1.0
+    """The share of the run after which BatchNorm keeps its statistics, as it will in use."""
+    colour: Literal["l1", "psnr"] = "l1"
     epochs: int | None = None
     """Of stage 1, when the run has no other limit."""
     flip: bool
     rotate: float
     """The share of draws that are rotated."""
-    shuffle_colours: bool
+    remix: bool
+    """Recolour crops, show some clean, and move glare between pairs."""
     # The losses' weights.
     adversarial: float = 0.0
     content: float = 0.0
@@ -52,7 +57,18 @@ class Recipe(Architecture):
     consistency: float = 0.0
 
 
-_QUICK = Recipe(batch=4, crop=(128, 128), learning_rate=2e-3, anneal=True, flip=False, rotate=0.3, shuffle_colours=True)
+_QUICK = Recipe(
+    batch=6,
+    crop=(80, 80),
+    learning_rate=3e-3,
+    anneal=True,
+    muon=True,
+    settle=0.4,
+    colour="psnr",
+    flip=False,
+    rotate=0.3,
+    remix=True,
+)
 _PAPER = Recipe(
     width=32,
     batch=4,
@@ -62,12 +78,12 @@ _PAPER = Recipe(
     epochs=100,
     flip=True,
     rotate=1.0,
-    shuffle_colours=False,
+    remix=False,
 )
 PRESETS = {
-    ("dcp", "quick"): replace(_QUICK, dark=0.5, consistency=0.2),
+    ("dcp", "quick"): replace(_QUICK, dark=0.05, consistency=0.2),
     ("dcp", "paper"): replace(_PAPER, adversarial=0.5, content=0.2, style=0.2, dark=0.5, consistency=1.0),
-    ("hafnet", "quick"): replace(_QUICK, model="hafnet", learning_rate=1e-3),
+    ("hafnet", "quick"): replace(_QUICK, model="hafnet"),
     ("hafnet", "paper"): replace(_PAPER, model="hafnet", batch=8, adversarial=0.1, content=0.1, style=0.5),
 }
 ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {

@@ -1,10 +1,13 @@
 """Mamba's selective scan in plain torch, for any device."""
 
+import os
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from hldata_restoration import RestorationError
 
 _CHUNK = 16
 
@@ -63,16 +66,28 @@ class _OneState(torch.autograd.Function):
         return grad_states.mul_(dt).mul_(b), grad_dt, grad_a, grad_b, grad_c, None
 
 
+def _mamba_kernel(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, reverse: bool) -> Tensor:
+    try:
+        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+    except ImportError as error:
+        raise RestorationError('HLDATA_SCAN=mamba needs a GPU and the mamba extra: pip install ".[mamba]"') from error
+    u, dt, b, c = ((x.flip(1) if reverse else x).mT.contiguous() for x in (u, dt, b, c))
+    y = selective_scan_fn(u, dt, a, b, c, d).mT
+    return y.flip(1) if reverse else y
+
+
 def selective_scan(
     u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, *, reverse: bool = False
 ) -> Tensor:
     """h = exp(dt a) h + dt b u, and y = c h + d u, in at least float32.
 
     `u` and `dt` are batch x length x channels; `a` is channels x state; `b` and `c` are batch x length x state;
-    `d` has one value per channel.
+    `d` has one value per channel. With HLDATA_SCAN=mamba in the environment, mamba-ssm's CUDA kernel does the work.
     """
     precision = torch.promote_types(u.dtype, torch.float32)
     u, dt, a, b, c, d = (tensor.to(precision) for tensor in (u, dt, a, b, c, d))
+    if os.environ.get("HLDATA_SCAN") == "mamba":
+        return _mamba_kernel(u, dt, a, b, c, d, reverse)
     y = u * d
     for n in range(a.shape[1]):
         y += _OneState.apply(u, dt, a[:, n], b[..., n : n + 1], c[..., n : n + 1], reverse)

@@ -103,7 +103,9 @@ class Trainer:
                 if two_stages and spent >= _STAGE_TWO_FROM and history.stage_two_from is None:
                     history.stage_two_from = history.steps
                 weight = recipe.consistency * min(1.0, max(0.0, spent - _STAGE_TWO_FROM) / _RAMP)
-                self._window.append(self.learner.step(next(batches), self._rate(spent), weight))
+                self._window.append(
+                    self.learner.step(next(batches), self._rate(spent), weight, settled=spent >= recipe.settle)
+                )
                 history.steps += 1
                 clock = time.monotonic()
                 history.seconds = team.agree(clock - started)

@@ -23,7 +23,9 @@ class FirstLayer(nn.Module):
             with safe_open(_locate(source), "pt") as file:
                 weight, bias = (file.get_tensor(key).float() for key in KEYS)
         except (OSError, SafetensorError) as error:
-            raise RestorationError(f"--vgg {source} must be a safetensors file holding {' and '.join(KEYS)}.") from error
+            raise RestorationError(
+                f"--vgg {source} must be a safetensors file holding {' and '.join(KEYS)}."
+            ) from error
         self.weight, self.bias = nn.Buffer(weight), nn.Buffer(bias)
         self.mean = nn.Buffer(torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
         self.deviation = nn.Buffer(torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))

@@ -32,12 +32,14 @@ def material(rng: np.random.Generator, size: Size) -> Pixels:
     stretch = log_uniform(rng, 4, 30) if rng.random() < 0.5 else 1.0
     across, down = (stretch, 1.0) if rng.random() < 0.5 else (1.0, stretch)
     cells = (log_uniform(rng, 1.2, 3), log_uniform(rng, 4, 14), log_uniform(rng, 20, 90))
-    amount = sum(smooth_noise(rng, size, (cell * across, cell * down), rng.uniform(0.03, 0.2)) for cell in cells) + 0.4
+    amount = 0.4 + np.sum(
+        [smooth_noise(rng, size, (cell * across, cell * down), rng.uniform(0.03, 0.2)) for cell in cells], axis=0
+    )
     if rng.random() < 0.25:
         pitch, joint = int(log_uniform(rng, 14, 130)), int(rng.integers(1, 5))
         amount[np.arange(size[1]) % pitch < joint] = 1
         amount[:, np.arange(size[0]) % (pitch * int(rng.integers(1, 4))) < joint] = 1
-    return blend(size, *((base, tuple(other)) if rng.random() < 0.7 else (tuple(other), base)), amount)
+    return blend(size, base, tuple(other), amount if rng.random() < 0.7 else 1 - amount)
 
 
 def ornament(sheet: Sheet, opacity: int) -> None:

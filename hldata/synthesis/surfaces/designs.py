@@ -17,7 +17,7 @@ def bank_card(sheet: Sheet) -> None:
     sheet.corner_radius = 0.06
     ornament(sheet, 55)
     text, metal = sheet.font("sans", "mono"), (205, 175, 95) if sheet.rng.random() < 0.6 else (190, 192, 196)
-    sheet.line(f"{sheet.name()} Bank", sheet.font("bold", "serif"), 0.115, 0.08, align=sheet.rng.integers(2))
+    sheet.line(f"{sheet.name()} Bank", sheet.font("bold", "serif"), 0.115, 0.08, align=int(sheet.rng.integers(2)))
     sheet.draw.rounded_rectangle(sheet.box(0.09, 0.3, 0.23, 0.47), 8, metal, (90, 75, 40), 2)
     sheet.draw.rectangle(sheet.box(0.135, 0.3, 0.185, 0.47), None, (90, 75, 40), 2)
     sheet.line(sheet.digits("0### #### #### ####"), sheet.font("mono"), 0.105, 0.53)  # No issuer starts with 0.

@@ -102,7 +102,9 @@ def load_lettering(fonts: Path | None, words: Path | None) -> Lettering:
     try:
         listed = tuple(words.read_text(encoding="utf-8-sig").split()) if words else ()
     except (OSError, UnicodeError) as error:
-        raise HldataError(f"--words {words} can't be read as UTF-8 text. Check the path, or save it as UTF-8.") from error
+        raise HldataError(
+            f"--words {words} can't be read as UTF-8 text. Check the path, or save it as UTF-8."
+        ) from error
     if words and not listed:
         raise HldataError(f"--words {words} is empty. Put one word on each line.")
     lettering = Lettering(found, listed)

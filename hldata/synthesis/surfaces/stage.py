@@ -46,7 +46,7 @@ def draw_surface(rng: np.random.Generator, size: Size, lettering: Lettering) -> 
     shadow = smooth(pull(cover, translation(*rng.normal(0, 2, 2)), size), 2.0) * rng.uniform(0.2, 0.7)
     printed = resample(np.asarray(sheet.image), to_sheet, size)
     frame = cv2.blendLinear(printed, material(rng, size), cover, 1 - cover)
-    lighting = rng.uniform(0.68, 1.0) + smooth_noise(rng, size, size, rng.uniform(0, 0.06))
+    lighting = rng.uniform(0.68, 1.12) + smooth_noise(rng, size, size, rng.uniform(0, 0.06))
     lighting += smooth_noise(rng, size, (1.5, 1.5), rng.uniform(0, 0.012))
     lighting *= 1 - shadow * (1 - cover)
     lit = cv2.multiply(frame, cv2.merge([lighting * cast for cast in rng.normal(1, 0.02, 3).tolist()]), dtype=cv2.CV_8U)

@@ -6,6 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+HEAD_SCALE = 0.1
+"""Features are far larger than a correction, so unscaled, each step of a head would shake the whole picture."""
+
 
 def pointwise(inputs: int, outputs: int, *, bias: bool = False) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 1, bias=bias)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from hldata_restoration.networks.blocks import (
+    HEAD_SCALE,
     HWD,
     ConvMix,
     Residual,
@@ -30,15 +31,21 @@ class DarkChannelNetwork(nn.Module):
 
         def block(level: int) -> nn.Module:
             channels = widths[level]
-            if level < 2:
-                return Residual(ConvMix(channels, channels), nn.ReLU(inplace=True), zero_conv(channels, channels, 1))
+            if level == 0:
+                return Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels, 1))
+            if level == 1:
+                return nn.Sequential(
+                    *(Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels)) for _ in range(2))
+                )
             return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
 
         self.dark_input = dark_input
         self.stems = nn.ModuleList(ConvMix(3 + dark_input, channels) for channels in widths)
         self.downs = nn.ModuleList(HWD(channels, 2 * channels) for channels in widths[:-1])
         self.encoders = nn.ModuleList(block(level) for level in range(4))
-        self.ups = nn.ModuleList(pointwise(2 * channels, channels) for channels in widths[:-1])
+        self.ups = nn.ModuleList(
+            nn.Sequential(pointwise(2 * channels, 4 * channels), nn.PixelShuffle(2)) for channels in widths[:-1]
+        )
         self.decoders = nn.ModuleList(block(level) for level in range(3))
         self.heads = nn.ModuleList(zero_conv(channels, 3) for channels in widths[:scales])
 
@@ -53,8 +60,8 @@ class DarkChannelNetwork(nn.Module):
             skips.append(self.encoders[level](x + self.downs[level - 1](skips[-1]) if level else x))
         x, outputs = skips.pop(), []
         for level in (2, 1, 0):
-            x = self.decoders[level](skips.pop() + F.interpolate(self.ups[level](x), scale_factor=2, mode="bilinear"))
+            x = self.decoders[level](skips.pop() + self.ups[level](x))
             if level < len(self.heads):
-                restored = pyramid[level] + self.heads[level](x)
+                restored = torch.add(pyramid[level], self.heads[level](x), alpha=HEAD_SCALE)
                 outputs.append(restored[..., : image.shape[2] >> level, : image.shape[3] >> level])
         return outputs[::-1]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hldata_restoration.networks.blocks import CBAM, Residual, pad_to_multiple, pointwise, zero_conv
+from hldata_restoration.networks.blocks import CBAM, HEAD_SCALE, Residual, pad_to_multiple, pointwise, zero_conv
 from hldata_restoration.networks.filtering import kernel_filter, outer_product_filter
 
 Filtering: TypeAlias = Literal["adaptive", "plain", "none"]
@@ -103,7 +103,7 @@ class HAFNet(nn.Module):
         if self.acfm:
             x = self.acfm(x, guide)
         features = self.grow_again(self.grow(F.relu(self.body(x))) + half) + full
-        restored = padded + self.to_rgb(features)
+        restored = torch.add(padded, self.to_rgb(features), alpha=HEAD_SCALE)
         if self.adfm:
             restored = self.adfm(restored, self.guide_grow_again(self.guide_grow(guide) + guide_half) + guide_full)
         return [restored[..., : image.shape[2], : image.shape[3]]]

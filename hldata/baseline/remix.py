@@ -1,0 +1,39 @@
+"""More variety from few pairs, using only what the release holds.
+
+A short run on a few subjects learns their colours by heart, and then takes any pale stranger for glare. So crops
+are recoloured, some are shown clean, and some are given another pair's glare, which is light that simply adds.
+"""
+
+import cv2
+import numpy as np
+
+from hldata.imaging import Light, Pixels
+from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
+from hldata.imaging.view import smooth
+
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+
+
+def recolour(images: list[Pixels], rng: np.random.Generator, *, freely: bool) -> list[Pixels]:
+    """One random tone curve and channel order for all. Only images without glare may be changed `freely`."""
+    curve = _LEVELS ** np.exp(rng.normal(0, 0.15))
+    if freely:
+        curve = 1 - curve if rng.random() < 0.3 else curve
+        black, white = rng.uniform(-0.15, 0.2) + rng.normal(0, 0.04, 3), rng.uniform(0.7, 1.5) + rng.normal(0, 0.08, 3)
+        curve = black + (white - black) * curve
+    table = np.rint(255 * np.broadcast_to(curve, (256, 3)).clip(0, 1)).astype(np.uint8)[None]
+    saturation = rng.uniform(0, 1.4) if rng.random() < 0.5 else 1.0
+    mix = (saturation * np.eye(3) + (1 - saturation) / 3)[rng.permutation(3)]
+    return [cv2.LUT(cv2.transform(image, mix), table) for image in images]
+
+
+def glare_of(shot: Pixels, target: Pixels) -> Light:
+    """The light that a sharp highlight pair's input adds. Where that is clipped, it is at least white."""
+    return np.where(
+        shot >= np.maximum(target, CLIPPED - 5) + np.int16(5), np.float32(1), to_linear(shot) - to_linear(target)
+    )
+
+
+def with_glare(image: Pixels, glare: Light, rng: np.random.Generator, *, blurred: bool) -> Pixels:
+    glare = np.maximum(smooth(glare, 2.0 if blurred else 0.6), 0)
+    return to_srgb(cv2.scaleAdd(glare, float(np.exp(rng.normal(0, 0.35))), to_linear(image)))
