@@ -97,7 +97,7 @@ class FrameSettings(Settings):
 class IngestSettings(FrameSettings):
     fuse: bool = Field(False, description="Where no shot is clean, estimate a reference from the others.")
     keep_shake: bool = Field(False, description="Keep shaken shots as blur.")
-    min_glare: float = Field(0.002, gt=0, lt=1, description="Share of the frame from which glare counts.")
+    min_glare: float = Field(0.001, gt=0, lt=1, description="Share of the frame from which glare counts.")
     min_blur: float = Field(1.0, gt=0, description="Radius from which blur counts, in pixels of a 512-wide frame.")
     max_washed: float = Field(0.5, gt=0, le=1, description="Share of the print that may be clipped.")
     dry_run: bool = Field(False, exclude=True, description="Write nothing; list what to shoot again.")

@@ -12,7 +12,7 @@ from datetime import datetime
 import numpy as np
 
 from hldata.capture.candidates import alike_in_place
-from hldata.capture.kinship import Relation
+from hldata.capture.kinship import CLEAR_MATCH, Relation
 from hldata.capture.relations import Pair, Partition, Relations
 from hldata.capture.shots import Shot
 from hldata.capture.workspace import Memo
@@ -72,10 +72,13 @@ class _Grouper:
     def _join(self, found: dict[Pair, Relation]) -> bool:
         """Join the shots of one set-up. Between groups that are not neighbours, the camera must have stood still."""
         joined = False
-        for (a, b), relation in found.items():
+        for (a, b), relation in sorted(found.items(), key=lambda each: -each[1].match):
             if relation.kinship == "same" and not self.scenes.together(a, b) and self._may_join(a, b):
                 lone = min(len(self.scenes[a]), len(self.scenes[b])) == 1
-                if lone or relation.travel < _TRIPOD_TRAVEL or self._adjoining(a, b):
+                # A faint match will do where the camera stood still and no clock speaks against it.
+                still = relation.travel < _TRIPOD_TRAVEL
+                faint_will_do = still and not (self.shots[a].taken and self.shots[b].taken)
+                if faint_will_do or ((lone or still) and relation.match > CLEAR_MATCH) or self._adjoining(a, b):
                     self.scenes.join(a, b)
                     joined = True
         return joined

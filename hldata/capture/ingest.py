@@ -120,14 +120,16 @@ def _ingest(
 
         def is_stored(scenes: list[Paired]) -> bool:
             names = (getattr(sample, role) for scene in scenes for sample in scene.samples for role in ROLES)
-            return all((root / name).exists() for name in names if name)
+            portraits = (workspace.find(scene.portrait.stored("view.npy")) for scene in scenes)
+            return all((root / name).exists() for name in names if name) and all(portraits)
 
         maker = _SceneMaker(workspace, settings, writer.images)
         found = memo.map(maker, jobs, list[Paired], lambda job: (job, shaping), "Pairing", valid=is_stored)
         scenes = [scene for some in found for scene in some]
+        portraits = [scene.portrait for scene in scenes]
         by_name = {entry.name: entry for entry in entries}
         members = [[by_name[file.source_file] for file in scene.files] for scene in scenes]
-        ids = zip(name_scenes(members), name_subjects(members, [scene.leader for scene in scenes], memo), strict=True)
+        ids = zip(name_scenes(members), name_subjects(members, portraits, memo), strict=True)
 
     records = [entry.record for entry in entries if entry.record]
     for scene, (scene_id, subject_id) in zip(scenes, ids, strict=True):
@@ -155,6 +157,8 @@ def _ingest(
         )
     workspace.save(INVENTORY, list[Entry], list(by_name.values()))
     workspace.keep_only("memo", memo.used)
-    workspace.keep_only("copies", {name for shot in shots for name in (*shot.stored_parts, shot.stored("words.npy"))})
+    workspace.keep_only(
+        "copies", {name for shot in shots + portraits for name in (*shot.stored_parts, shot.stored("words.npy"))}
+    )
     if not settings.dry_run and not (root / DECISIONS).exists():
         (root / DECISIONS).write_text(HEADER, encoding="utf-8")

@@ -1,6 +1,6 @@
 """Every file that a release has ever been given. Ingest adds: a file stays listed after its card is wiped."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -160,18 +160,24 @@ class Inventory:
             {entry.given_as: entry for entry in today},
             {entry.checksum for entry in today if entry.shot},
         )
-        unchanged = {(entry.given_as, entry.checksum) for entry in self.earlier} & {
-            (e.given_as, e.checksum) for e in today
-        }
-        unwiped = {name.rpartition("/")[0] for name, checksum in unchanged if checksum}
+        seen_today = {(entry.given_as, entry.checksum) for entry in today}
+        seen_before = {(entry.given_as, entry.checksum) for entry in self.earlier}
+        unwiped = Counter[str]()  # Above zero where most of a folder's earlier shots are still there.
+        for entry in self.earlier:
+            if entry.shot:
+                unwiped[entry.shot.folder] += 1 if entry.checksum in contents else -1
 
         def superseded(old: Entry) -> bool:
             new = present.get(old.given_as)
-            if not old.shot or old.checksum in contents:
-                return bool(old.shot or (new and (new.checksum == old.checksum or old.name == old.given_as)))
-            # Under the same name, an edit of this photo; or else another photo, from a wiped card.
-            edited = new and new.shot and new.shot.taken == old.shot.taken
-            return bool(edited and (old.shot.taken or (old.name == old.given_as and old.shot.folder in unwiped)))
+            if not old.shot:
+                return (old.given_as, old.checksum) in seen_today or bool(new and old.name == old.given_as)
+            if old.checksum in contents:
+                return True
+            # Under the same name is either an edit of this photo, or another photo from a wiped card.
+            if not (new and new.shot) or (new.given_as, new.checksum) in seen_before:
+                return False
+            same_moment = (new.shot.taken, new.shot.camera) == (old.shot.taken, old.shot.camera)
+            return same_moment and unwiped[old.shot.folder] > 0
 
         return [entry for entry in self.earlier if not superseded(entry)]
 

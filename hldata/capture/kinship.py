@@ -16,6 +16,8 @@ from hldata.imaging.view import View, levelled
 Kinship: TypeAlias = Literal["same", "shifted", "conflict", "backdrop", "unrelated"]
 """One set-up; one subject moved on its desk; one template with other words; only the desk agrees; nothing does."""
 
+CLEAR_MATCH = 0.55
+"""Below this, two pictures that are not neighbours may share no more than their outline."""
 _SECOND_MOTION_SHARE = 0.04
 _CENTRAL_MATCH = 0.35
 
@@ -60,7 +62,7 @@ def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
     rough = pair.rough
     if pair.by_relief:
         return "same" if rough.central > LEAST_MATCH / 2 else "unrelated"
-    second = _second_motion(registrar, pair.moving, rough)
+    second = None if pair.shaken else _second_motion(registrar, pair.moving, rough)  # Shake doubles the picture.
     if not second:
         if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
             return "backdrop" if rough.crisp else "unrelated"

@@ -35,6 +35,7 @@ def is_occluded(comparison: Comparison, *, by_colour_only: bool = False) -> bool
     due = local(wanted * wanted) * dimming**2
     printed = due > 0.012**2 * level
     lost = printed & (local(own * own) < 0.15 * due) & (brightest(shot) < 0.6)
+    lost |= dimming < 0.1  # No shadow is this deep.
     showing = (due > 0.003**2 * level) & (local(own * wanted) * dimming > 0.5 * due)
     changed = brightest(cv2.absdiff(np.sqrt(shot), np.sqrt(expected))) > 0.05
     # What is left of a change once it is explained as dimming, or as added white light.

@@ -1,6 +1,7 @@
 """Write a scene's images: one window for all of them, each resampled once from its working copy."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,9 @@ _LEAST_SHARED = 0.4
 
 @dataclass(frozen=True)
 class Paired:
-    """A scene's rows, still without their scene, subject and split. `leader` is its cleanest shot."""
+    """A scene's rows, still without their scene, subject and split. `portrait` has its cleanest view."""
 
-    leader: Shot
+    portrait: Shot
     samples: list[Sample]
     files: list[FileRecord]
 
@@ -134,13 +135,22 @@ class Pairer:
         blank: Any = {"scene_id": "", "subject_id": "", "split": "train", "source": "", "kind": None}
         return Sample(id=name, source_file=take.shot.name, **blank | columns)
 
+    def _portrait(self) -> Shot:
+        """The leader, or a stand-in whose view is the fusion, in which no glare hides the words."""
+        leader = self.scene.leader
+        if self.scene.fused_view is None:
+            return leader.shot
+        portrait = replace(leader.shot, key=hashlib.sha256(self.scene.fused_view.pixels.data).hexdigest()[:16])
+        leader.workspace.save_array(portrait.stored("view.npy"), self.scene.fused_view.pixels)
+        return portrait
+
     def pair(self) -> Paired:
         scene, leader = self.scene, self.scene.leader.shot
         try:
             self.frame.check(scene.leader.size)
         except UnusableImageError as error:
             shots = dict.fromkeys([leader, *(take.shot for take in scene.takes)])
-            return Paired(leader, [], [record(shot, "rejected", error.reason, str(error)) for shot in shots])
+            return Paired(self._portrait(), [], [record(shot, "rejected", error.reason, str(error)) for shot in shots])
         sound = [take for take in scene.takes if not self._fault(take)]
         fitting = self._fitting([take for take in scene.takes if take in sound or take.shot in scene.fused])
         kept = [take for take in sound if take in fitting]
@@ -148,7 +158,7 @@ class Pairer:
             record(take.shot, "rejected", self._fault(take) or "unaligned") for take in scene.takes if take not in kept
         ]
         if not kept:
-            return Paired(leader, [], [record(leader, "reference", "no_partner")] * scene.clean + files)
+            return Paired(self._portrait(), [], [record(leader, "reference", "no_partner")] * scene.clean + files)
         glare = sum(
             (glare_mask(take.lift) // 255 for take in kept if take.lift is not None),
             np.zeros(self.view.size[::-1], np.float32),
@@ -160,4 +170,4 @@ class Pairer:
             remark = "no_partner" if len(kept) == 1 else "no_reference"
         files += [record(take.shot, "input", remark if not scene.clean and take is kept[0] else None) for take in kept]
         files += [record(leader, "reference", remark)] * scene.clean
-        return Paired(leader, [self._sample(take, window, reference) for take in kept], files)
+        return Paired(self._portrait(), [self._sample(take, window, reference) for take in kept], files)

@@ -39,6 +39,14 @@ class Glimpse:
         return self.sharpness * float(np.mean(self.light * (self.light < 0.9))) ** 0.15
 
 
+@dataclass(frozen=True)
+class Testimony:
+    """Shares of a shot's frame: with glare, and free of a shadow that a sibling has."""
+
+    glare: float = 0.0
+    unshaded: float = 0.0
+
+
 def glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
     size, warp = size_of(anchor.lumas[2]), at_level(found.warp, 2)
     small = halve(halve(view.light))
@@ -55,6 +63,10 @@ def level_exposures(lights: list[Light]) -> list[Light]:
     return [light * np.exp(-offset) for light, offset in zip(lights, offsets, strict=True)]
 
 
+def _agreement(a: Array, b: Array) -> float:
+    return float(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-20))
+
+
 def _is_shadow(light: Light, witness: Light, where: Array) -> bool:
     """Whether the witness is darker in proportion, print and all, rather than by an amount of light.
 
@@ -66,11 +78,20 @@ def _is_shadow(light: Light, witness: Light, where: Array) -> bool:
         return True
     own, other = (band_pass(grey(each))[where] for each in (light, witness))
     brighter = luma[where].mean() / (grey(witness)[where].mean() + 1e-6)
-    agreement = own @ other / np.sqrt((own @ own) * (other @ other) + 1e-20)
-    return bool(agreement > 0.7 and own @ other / (other @ other + 1e-20) > 1 + 0.45 * (brighter - 1))
+    return bool(_agreement(own, other) > 0.7 and own @ other / (other @ other + 1e-20) > 1 + 0.45 * (brighter - 1))
 
 
-def _glare_share(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Light]]) -> float:
+def _is_hidden(light: Light, witness: Light, where: Array, others: list[Light]) -> bool:
+    """Whether something covers the witness: it lacks print that another shot confirms, on ordinary paper."""
+    core, luma = cv2.erode(where.astype(np.uint8), None, iterations=2) > 0, grey(light)
+    if not core.any() or np.quantile(luma[core], 0.9) > 1.15 * np.quantile(luma, 0.8):
+        return False
+    own, seen = band_pass(luma)[core], band_pass(grey(witness))[core]
+    confirmed = any(_agreement(own, band_pass(grey(other))[core]) > 0.8 for other in others)
+    return confirmed and _agreement(own, seen) < 0.4
+
+
+def _testify(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Light]]) -> Testimony:
     """Each glimpse comes with one clean picture under its tone, so that any two can be given the same."""
     votes, plain = np.zeros(own.inside.shape, np.uint8), np.zeros_like(own.inside)
     for other, other_toned in witnesses:
@@ -82,13 +103,15 @@ def _glare_share(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Ligh
         for number in np.unique(regions[regions > 0]):
             lifted = regions == number
             finger = len(witnesses) > 1 and skin(witness)[lifted].mean() > 0.4
-            if not finger and not _is_shadow(own.light, witness, lifted):
+            hidden = _is_hidden(own.light, witness, lifted, [each.light for each, _ in witnesses if each is not other])
+            if not finger and not hidden and not _is_shadow(own.light, witness, lifted):
                 plain |= lifted
-    return float(np.mean(plain | (votes >= max(2, 0.6 * len(witnesses)))))
+    glare = plain | (votes >= max(2, 0.6 * len(witnesses)))
+    return Testimony(float(glare.mean()), float(np.mean((votes > 0) & ~glare)))
 
 
-def glare_shares(glimpses: list[Glimpse], candidates: list[int]) -> list[float]:
-    """For each candidate, the share of the frame in which its siblings show it to have glare."""
+def testimonies(glimpses: list[Glimpse], candidates: list[int]) -> list[Testimony]:
+    """What its siblings show of each candidate."""
     witnesses = list(range(len(glimpses)))[:: -(-len(glimpses) // _WITNESSES)]
     base = np.min(level_exposures([glimpses[n].light for n in witnesses]), axis=0)
     pixels = to_srgb(base)
@@ -96,6 +119,4 @@ def glare_shares(glimpses: list[Glimpse], candidates: list[int]) -> list[float]:
         n: fit_tone(base, glimpses[n].light, glimpses[n].inside).light(pixels) + 0.001
         for n in {*witnesses, *candidates}
     }
-    return [
-        _glare_share(glimpses[n], toned[n], [(glimpses[m], toned[m]) for m in witnesses if m != n]) for n in candidates
-    ]
+    return [_testify(glimpses[n], toned[n], [(glimpses[m], toned[m]) for m in witnesses if m != n]) for n in candidates]

@@ -13,7 +13,7 @@ from hldata.capture.fusion import MOST_FUSED, fuse, typical
 from hldata.capture.judge import fault_of
 from hldata.capture.kinship import Kinship, kinship_of
 from hldata.capture.occlusion import is_occluded
-from hldata.capture.reference import SHARP, Glimpse, glare_shares, glimpse, level_exposures
+from hldata.capture.reference import SHARP, Glimpse, Testimony, glimpse, level_exposures, testimonies
 from hldata.capture.same_print import compare_print
 from hldata.capture.shots import Picture, Shot
 from hldata.capture.workspace import Workspace
@@ -58,6 +58,7 @@ class Scene:
     clean: bool
     takes: list[Take]
     fused: dict[Shot, Tone] = field(default_factory=dict)
+    fused_view: View | None = None
 
 
 @dataclass(frozen=True)
@@ -128,12 +129,14 @@ class SceneFinder:
         candidates = [shot for shot in named if shot in glimpses] or sharp
         least = self.settings.min_glare
         settled = len(aligned) == 1 or (named and len(candidates) == 1)
-        shares = (
-            [0.0] if settled else glare_shares(list(glimpses.values()), [aligned.index(shot) for shot in candidates])
+        numbers = [aligned.index(shot) for shot in candidates]
+        said = dict(
+            zip(candidates, [Testimony()] if settled else testimonies(list(glimpses.values()), numbers), strict=True)
         )
-        glare = dict(zip(candidates, shares, strict=True))
-        leader = min(candidates, key=lambda shot: (max(glare[shot], least), -glimpses[shot].merit))
-        clean = bool(named) or (len(aligned) > 1 and glare[leader] < 2 * least)
+        leader = min(
+            candidates, key=lambda s: (max(said[s].glare, least), -glimpses[s].merit * (1 + 4 * said[s].unshaded))
+        )
+        clean = bool(named) or (len(aligned) > 1 and said[leader].glare < 3 * least)
         # The scene stands the way most of its shots do.
         starts = {shot: each.warp @ np.linalg.inv(glimpses[leader].warp) for shot, each in glimpses.items()}
         turns = -Counter([0, *(turns_of(starts[shot]) for shot in aligned if shot != leader)]).most_common(1)[0][0] % 4
@@ -240,4 +243,4 @@ class SceneFinder:
             if take.pair and not take.fault:
                 comparison = Comparison(take.pair(base, self._view(take.shot)))
                 takes[n] = replace(take, glare_area=comparison.glare_area, tone=comparison.tone, lift=comparison.lift)
-        return Scene(leader, False, takes, fused)
+        return Scene(leader, False, takes, fused, base)

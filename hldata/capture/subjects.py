@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from hldata.capture.inventory import Entry
+from hldata.capture.kinship import CLEAR_MATCH
 from hldata.capture.relations import Partition, Relations
 from hldata.capture.shots import Shot
 from hldata.capture.workspace import Memo
@@ -28,12 +29,12 @@ def name_scenes(scenes: list[list[Entry]]) -> list[str]:
     return ids
 
 
-def name_subjects(scenes: list[list[Entry]], leaders: list[Shot], memo: Memo) -> list[str]:
+def name_subjects(scenes: list[list[Entry]], portraits: list[Shot], memo: Memo) -> list[str]:
     """A new scene joins the subject of an earlier one that shows the same print. Released subjects never merge."""
-    relations, subjects = Relations(leaders, memo), Partition(len(leaders))
-    pairs = relations.sharing_features(list(range(len(leaders))), 3) if len(leaders) > 1 else []
+    relations, subjects = Relations(portraits, memo), Partition(len(portraits))
+    pairs = relations.sharing_features(list(range(len(portraits))), 3) if len(portraits) > 1 else []
     for (a, b), relation in relations.measure(pairs, "Recognising subjects").items():
-        if relation.kinship in ("same", "shifted"):
+        if relation.kinship == "shifted" or (relation.kinship == "same" and relation.match > CLEAR_MATCH):
             subjects.join(a, b)
     earlier = [next(iter(_commonest(entry.subject_id for entry in scene)), None) for scene in scenes]
     ids = [""] * len(scenes)

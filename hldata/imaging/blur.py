@@ -8,6 +8,7 @@ import numpy as np
 from hldata.imaging import Array, Pixels
 
 _PATH_POINTS = 256
+_DIRECT_AREA, _DIRECT_TAPS = 129, 260
 
 
 def gaussian_blur(image: Pixels, sigma: float) -> Pixels:
@@ -51,4 +52,18 @@ def shake_kernel(radius: float, seed: int) -> Array:
 
 
 def convolve(image: Array, kernel: Array) -> Array:
-    return cv2.filter2D(image, -1, kernel[::-1, ::-1], borderType=cv2.BORDER_REFLECT)
+    """With mirrored borders. A kernel of few taps is applied in pieces, which OpenCV does not send through its FFT."""
+    kernel, reach = kernel[::-1, ::-1], len(kernel) // 2
+    if kernel.size <= _DIRECT_AREA or np.count_nonzero(kernel) > _DIRECT_TAPS:
+        return cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REFLECT)
+    padded, rows = (
+        cv2.copyMakeBorder(image, reach, reach, 0, 0, cv2.BORDER_REFLECT),
+        max(1, _DIRECT_AREA // len(kernel)),
+    )
+    total = None
+    for top in range(0, len(kernel), rows):
+        if (piece := kernel[top : top + rows]).any():
+            band = padded[top : top + len(image) + len(piece) - 1]
+            part = cv2.filter2D(band, cv2.CV_32F, piece, anchor=(reach, 0), borderType=cv2.BORDER_REFLECT)[: len(image)]
+            total = part if total is None else cv2.add(total, part, total)
+    return cv2.convertScaleAbs(total) if image.dtype == np.uint8 else np.asarray(total)

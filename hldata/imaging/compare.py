@@ -73,7 +73,7 @@ class Comparison:
             lift[cv2.dilate(lamps, None, iterations=2 * reach) > 0] = 0
         # The rim has no evidence of its own, so it follows its neighbours.
         lift = np.where(self.inside, lift, np.minimum(lift, cv2.dilate(lift * self.inside, None, iterations=7)))
-        return np.where(peaked_regions(lift), lift, np.minimum(lift, GLARE_LIFT - 1))
+        return np.where(peaked_regions(lift, reach), lift, np.minimum(lift, GLARE_LIFT - 1))
 
     @cached_property
     def glare_area(self) -> float:

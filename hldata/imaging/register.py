@@ -15,7 +15,7 @@ from hldata.imaging.view import View, band_pass
 
 LEAST_MATCH = 0.18
 """Unrelated pictures stay below this at the best alignment that can be found for them."""
-_PRINT_MATCH = 0.6  # Above this there is no call to try the relief.
+_PRINT_MATCH = 0.6  # Above this, the print can be relied on.
 _NO_BLUR = BlurFit(0.0, 0.0, np.ones((1, 1)))
 _STREAK = 0.035
 _STREAK_MATCH = 0.45
@@ -56,7 +56,7 @@ def relative_sharpness(fixed: View, moving: View, found: Alignment) -> float:
 def _is_shake(blur: BlurFit, rough: Alignment, sharpness: float) -> bool:
     """Relief under another lamp also gives a lopsided kernel, but takes no `sharpness` away."""
     lopsided = (blur.radius > 0.7 and blur.streak > _STREAK) or blur.streak > 4 * _STREAK
-    return lopsided and sharpness < 0.92 and rough.match > _STREAK_MATCH
+    return lopsided and sharpness < (0.92 if rough.match > _STREAK_MATCH else 0.75)
 
 
 def _blur_like(light: Light, blur: BlurFit, shaken: bool) -> Light:
@@ -106,9 +106,9 @@ class Registrar:
         found = nearby(self.aligner, moving)
         if min(found.match, found.central) < _PRINT_MATCH:
             found = self.aligner.anywhere(moving, found)
-        if found.match < _PRINT_MATCH and not found.crisp:
+        if found.match < _PRINT_MATCH + 0.15 and not found.crisp:
             relief = nearby(self._relief, moving.relief)
-            if relief.match > max(found.match - 0.05, LEAST_MATCH):
+            if relief.match > max(found.match + (0.1 if found.match > _PRINT_MATCH else -0.05), LEAST_MATCH):
                 return relief, True
         return found, False
 

@@ -91,9 +91,9 @@ def _shading_terms(size: Size) -> Array:
 def _say(residual: Array, spread: float) -> Array:
     """Each pixel's weight, given residual levels. Brighter is suspect sooner, and taints its surroundings."""
     lift = cv2.blur(residual.mean(axis=0), (3, 3))
-    near = cv2.dilate(np.maximum(lift, 0), np.ones((3, 3), np.uint8))
-    misfit = np.abs(residual).max(axis=0)
-    return 1 / ((1 + (near / spread) ** 4) * (1 + (misfit / (4 * spread)) ** 2))
+    glare = cv2.dilate(np.maximum(lift, 0), np.ones((3, 3), np.uint8))
+    shadow, misfit = np.maximum(-lift, 0), np.abs(residual).max(axis=0)
+    return 1 / ((1 + (glare / spread) ** 4 + (shadow / (1.5 * spread)) ** 4) * (1 + (misfit / (4 * spread)) ** 2))
 
 
 def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, float]:
@@ -119,7 +119,7 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, flo
     for terms in (5, 5, 5, 8, 8, *[len(design)] * 3):
         residual = (ratio - (fit.astype(np.float32) @ design).reshape(3, -1)) * per_log * valid
         below = -residual[residual < 0]
-        spread = max(0.6, spread / 2, 1.5 * float(np.median(below)) if len(below) else 0)
+        spread = max(0.6, spread / 2, 2.5 * float(np.quantile(below, 0.3)) if len(below) else 0)
         glared = np.where(valid | (before >= _WHITE) | ~usable.ravel(), residual, 30).reshape(shape)
         say = _say(glared, spread)
         weights = (valid * say.ravel() * per_log**2).ravel()
@@ -184,11 +184,10 @@ def _shade(tone: Tone, reference: Light, shot: Light, usable: Array, spread: flo
 def _reduced(reference: Light, shot: Light, usable: Array) -> tuple[Light, Light, Array]:
     step = max(1, round(np.sqrt(usable.size / 12000)))
     size = (usable.shape[1] // step, usable.shape[0] // step)
-    return (
-        resize(reference, size),
-        resize(shot, size),
-        usable[step // 2 :: step, step // 2 :: step][: size[1], : size[0]],
-    )
+    # A cell that is partly clipped is too dark, so it counts as clipped.
+    white = resize(cv2.threshold(shot, 0.98, 20, cv2.THRESH_BINARY)[1], size).clip(0, 1)
+    few = usable[step // 2 :: step, step // 2 :: step][: size[1], : size[0]]
+    return resize(reference, size), np.maximum(resize(shot, size), np.floor(white)), few
 
 
 def fit_tone(reference: Light, shot: Light, usable: Array) -> Tone:

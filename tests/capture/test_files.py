@@ -88,7 +88,7 @@ def test_tomorrows_card_adds_to_a_release_though_todays_is_wiped(tmp_path, relea
     for _ in range(2):
         hldata.ingest(scene(tmp_path / "card", 2), release)
         samples = hldata.open(release).samples
-        assert samples[samples["id"].isin(today["id"])].reset_index(drop=True).equals(today)
+        assert samples[samples["id"].isin(today["id"])].to_csv(index=False) == today.to_csv(index=False)
         assert (len(list(hldata.open(release))), samples["subject_id"].nunique()) == (4, 2)
         assert ledger(release)["card-2/IMG_0001.JPG"] == "reference"
     before = contents(release)

@@ -95,7 +95,8 @@ def test_without_a_clean_shot_a_scene_is_unlabelled_or_fused(tmp_path):
     release = ingest(tmp_path, shots | {"card/4": shoot(card(), glare=TOP, shake=11), "lone": surface(2)})
     assert release.samples[["target", "mask", "reference_kind"]].isna().all(axis=None)
     assert outcomes(release) == dict.fromkeys(shots, "highlight") | {"card/4": "shake", "lone": "unknown"}
-    assert measure_pair(release[0].input, release[3].input).shift < 0.1
+    by_name = release.samples.set_index("source_file")["id"]
+    assert measure_pair(*(release[by_name[f"card/{n}.jpg"]].input for n in (0, 3))).shift < 0.1
     fused = ingest(tmp_path, {}, fuse=True)
     assert list(fused.samples["reference_kind"].fillna("none").sort_values()) == ["fused"] * 4 + ["none"]
     row = fused.samples.set_index("source_file").loc["card/2.jpg"]
