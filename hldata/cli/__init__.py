@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print."""
 
+import io
 import sys
 
 from hldata.cli.commands import app
@@ -9,6 +10,8 @@ _UNUSABLE = 2
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # File names need not fit the terminal's encoding.
     try:
         app(prog_name="hldata")
     except HldataError as error:

@@ -60,6 +60,9 @@ class Coat:
     grain: float
     grain_cell: tuple[float, float]
     emboss: float
+    pores: float
+    """How much light the pits in the coat swallow; negative for flakes of glitter."""
+    pore_cell: tuple[float, float]
     scratches: int
     seed: int
 
@@ -108,15 +111,17 @@ def _draw_coat(rng: np.random.Generator, roughness: float, reach: float) -> Coat
         roughness=roughness,
         anisotropy=1 + sometimes(0.45, log_uniform(rng, 0.1, 2.5)),
         angle=rng.uniform(0, math.pi),
-        metallic=sometimes(0.3, rng.uniform(0.1, 0.9)),
-        occlusion=sometimes(0.6, rng.uniform(0, 0.35)),
+        metallic=sometimes(0.35, rng.uniform(0.3, 0.95)),
+        occlusion=sometimes(0.75, rng.uniform(0.05, 0.3)),
         ink_gloss=sometimes(0.5, rng.uniform(-0.6, 0.3)),
         bend=(sometimes(0.4, rng.uniform(-0.25, 0.6)), sometimes(0.4, rng.uniform(-0.25, 0.6))),
         ripple=sometimes(0.7, reach * log_uniform(rng, 0.01, 0.1)),
         ripple_cell=cell(0.03, 0.2, 0.4),
-        grain=sometimes(0.85, roughness * log_uniform(rng, 0.04, 0.35)),
-        grain_cell=cell(0.002, 0.007, 0.25),
-        emboss=sometimes(0.5, roughness * log_uniform(rng, 0.3, 4)),
+        grain=sometimes(0.85, roughness * log_uniform(rng, 0.08, 0.55)),
+        grain_cell=cell(0.002, 0.005, 0.2),
+        emboss=sometimes(0.75, roughness * log_uniform(rng, 0.1, 0.9)),
+        pores=sometimes(0.35, rng.uniform(0.3, 0.9) if rng.random() < 0.7 else -rng.uniform(0.5, 3)),
+        pore_cell=cell(0.002, 0.006, 0.6),
         scratches=int(sometimes(0.35, rng.uniform(3, 40))),
         seed=int(rng.integers(2**31)),
     )
@@ -135,7 +140,7 @@ def draw_highlight(rng: np.random.Generator, severity: Severity, brightness: flo
     lamps = [_draw_lamp(rng, shape, reach, rng.uniform(0.3, 1) if n else 1.0) for n in range(count)]
     camera_distance = log_uniform(rng, 0.9, 2.2)
     slope_per_width = (1 / camera_distance + 1 / lamps[0].distance) / 2
-    softness = log_uniform(rng, 0.08, 0.3) if shape in ("tube", "window", "ring") else rng.uniform(0.3, 0.75)
+    softness = log_uniform(rng, 0.12, 0.4) if shape in ("tube", "window", "ring") else rng.uniform(0.3, 0.75)
     return Highlight(
         coat=_draw_coat(rng, reach * slope_per_width * softness, reach),
         lamps=lamps,

@@ -27,11 +27,15 @@ def _coarse_grid(size: Size) -> tuple[Array, Array]:
     return np.meshgrid(x, y * np.float32(size[1] / size[0]))
 
 
-def _normal_map(coat: Coat, size: Size, ink: Array) -> tuple[Array, Array, Array]:
+def _normal_map(coat: Coat, size: Size, luma: Light) -> tuple[Array, Array, Array]:
     """The coat's slopes across and down, and how open to the light each point lies."""
     rng, width = np.random.default_rng(coat.seed), size[0]
     grain = smooth_noise(rng, size, (max(1, coat.grain_cell[0] * width), max(1, coat.grain_cell[1] * width)))
-    height = cv2.addWeighted(grain, coat.grain * max(1, min(coat.grain_cell) * width), ink, coat.emboss, 0)
+    ink = 1 - np.sqrt(smooth(luma, 0.6))
+    # The print's own fine detail is taken for relief, faint or bold alike, so that the glare follows its surface.
+    relief = smooth(ink, 2.0) - ink
+    relief /= np.sqrt(cv2.blur(relief * relief, (25, 25)) + 1e-5)
+    height = cv2.addWeighted(grain, coat.grain * max(1, min(coat.grain_cell) * width), relief, coat.emboss, 0)
     if coat.scratches:
         marks = np.zeros(size[::-1], np.uint8)
         for _ in range(coat.scratches):
@@ -44,7 +48,10 @@ def _normal_map(coat: Coat, size: Size, ink: Array) -> tuple[Array, Array, Array
     if coat.ripple:
         for slope in slopes:
             slope += smooth_noise(rng, size, (coat.ripple_cell[0] * width, coat.ripple_cell[1] * width), coat.ripple)
-    exposed = cv2.addWeighted(grain, coat.occlusion / 2, ink, coat.ink_gloss, 1)
+    exposed = cv2.addWeighted(relief, coat.occlusion, ink, coat.ink_gloss, 1)
+    if coat.pores:
+        pits = smooth_noise(rng, size, (max(1, coat.pore_cell[0] * width), max(1, coat.pore_cell[1] * width)))
+        exposed *= 1 - coat.pores * np.clip(2 * pits - 1.4, 0, 1)
     return slopes[0], slopes[1], np.maximum(exposed, 0, out=exposed)
 
 
@@ -101,8 +108,7 @@ def _lobe(lamp: Lamp, highlight: Highlight, slope_x: Array, slope_y: Array) -> A
 def render_glare(highlight: Highlight, light: Light) -> Light:
     """The light that the coat adds to a print. It is exactly zero beyond the highlight's coverage."""
     size, coat = size_of(light), highlight.coat
-    ink = 1 - np.sqrt(smooth(grey(light), 0.7))
-    slope_x, slope_y, exposed = _normal_map(coat, size, ink)
+    slope_x, slope_y, exposed = _normal_map(coat, size, grey(light))
     lobes = [_lobe(lamp, highlight, slope_x, slope_y) * exposed for lamp in highlight.lamps]
     coarse = [resize(lobe, (max(4, size[0] // 4), max(4, size[1] // 4))) for lobe in lobes]
     total = np.sum([lobe * max(lamp.colour) for lobe, lamp in zip(coarse, highlight.lamps, strict=True)], axis=0)
@@ -116,5 +122,5 @@ def render_glare(highlight: Highlight, light: Light) -> Light:
     colours = np.array([highlight.lamps[0].colour, *(lamp.colour for lamp in highlight.lamps)])
     glare = cv2.transform(cv2.merge([bloom, *(lobe * sharp for lobe in lobes)]), colours.T)
     if coat.metallic:  # A metal's reflection has the print's own colour.
-        glare *= cv2.addWeighted(light, 2 * coat.metallic, light, 0, 1 - coat.metallic)
+        glare *= cv2.addWeighted(light, coat.metallic / (max(cv2.mean(light)) + 0.05), light, 0, 1 - coat.metallic)
     return glare
