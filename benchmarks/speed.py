@@ -1,6 +1,6 @@
 """hldata beside its peers, on the same work in one run. Ratios above 1 are in hldata's favour.
 
-python benchmarks/speed.py [--photos FOLDER] [ingest] [strips] [render] [blur] [scale] [scan]
+python benchmarks/speed.py [--photos FOLDER] [ingest] [strips] [render] [blur] [scale]
 """
 
 import argparse
@@ -82,27 +82,8 @@ def scale(scratch: Path, _: Path | None) -> None:
     print(f"synth, 15,402 pairs from nothing: {seconds:.0f} s, {memory:.0f} MB")
 
 
-def scan(*_: object) -> None:
-    import torch
-    from mambapy.pscan import pscan
-
-    from hldata_restoration.scan import selective_scan
-
-    shapes = ((4, 11264, 32), (4, 11264, 32), (32, 1), (4, 11264, 1), (4, 11264, 1), (32,))
-    u, dt, a, b, c, d = (torch.rand(shape, requires_grad=True) for shape in shapes)
-
-    def theirs() -> torch.Tensor:
-        states = pscan(torch.exp(dt[..., None] * -a), dt[..., None] * b[:, :, None] * u[..., None])
-        return (states @ c[..., None]).squeeze(3) + d * u
-
-    times = [
-        milliseconds(lambda f=f: f().sum().backward()) for f in (lambda: selective_scan(u, dt, -a, b, c, d), theirs)
-    ]
-    compare("scan, forward and backward", times[0], "mambapy", times[1], "ms")
-
-
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (ingest, strips, render, blur, scale, scan)}
+    jobs = {job.__name__: job for job in (ingest, strips, render, blur, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--photos", type=Path, help="A flat folder of photos. Default: a simulated 12 MP shoot.")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hldata.capture.decisions import Decision
 from hldata.capture.fusion import fuse
 from hldata.capture.judge import ADVICE
 from hldata.capture.legibility import LEGIBLE, letter_height
-from hldata.capture.scene import Scene, Take
+from hldata.capture.scene import Scene
 from hldata.capture.shots import Picture, Shot
+from hldata.capture.takes import Bench, Take
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, Warp, size_of
 from hldata.imaging.geometry import Box, Frame, Window, interest_map, pull, resample, rescaling, shared_box, translation
@@ -19,8 +19,7 @@ from hldata.imaging.glare import glare_mask
 from hldata.imaging.view import view_size
 from hldata.release.identity import stable_id
 from hldata.release.images import ImageStore, clipped_share, share
-from hldata.release.schema import FileRecord, Sample, Status, grade_of, kind_of
-from hldata.settings import IngestSettings
+from hldata.release.schema import FileRecord, Kind, Sample, Status, grade_of, kind_of
 
 _TRIM = 1.03  # Trimming the unshared border may enlarge a picture that barely fits by this much.
 _LEAST_SHARED = 0.4
@@ -42,24 +41,22 @@ def record(shot: Shot, status: Status, reason: str | None = None, message: str |
 class Pairer:
     """Works in the pixels of the leader's original."""
 
-    def __init__(
-        self, scene: Scene, settings: IngestSettings, decisions: dict[str, Decision], images: ImageStore
-    ) -> None:
-        self.scene, self.settings, self.decisions, self.images = scene, settings, decisions, images
-        self.frame, self.view = Frame.of(settings), scene.leader.view
+    def __init__(self, scene: Scene, bench: Bench, images: ImageStore) -> None:
+        self.scene, self.bench, self.settings, self.images = scene, bench, bench.settings, images
+        self.frame, self.view = Frame.of(bench.settings), scene.leader.view
         self.to_view = rescaling(self.view.size, scene.leader.size)
-        self.labelled = scene.clean or (settings.fuse and bool(scene.fused))
+        self.labelled = scene.clean or (bench.settings.fuse and bool(scene.fused))
 
     def _to_source(self, take: Take) -> Warp:
         return rescaling(take.shot.size, view_size(take.shot.size)) @ take.warp @ self.to_view
 
-    def _kind(self, take: Take) -> Any:
+    def _kind(self, take: Take) -> Kind | None:
         return kind_of(
             glare=take.glare_area >= self.settings.min_glare, blur=take.blur_radius >= self.settings.min_blur
         )
 
     def _fault(self, take: Take) -> str | None:
-        accepted = self.decisions.get(take.shot.checksum, Decision()).verdict == "accept"
+        accepted = self.bench.decision(take.shot).verdict == "accept"
         return take.fault or ("no_degradation" if self.labelled and not self._kind(take) and not accepted else None)
 
     def _shared(self, takes: list[Take]) -> Box:
@@ -102,38 +99,45 @@ class Pairer:
             return False
         return height * self.scene.leader.size[1] / len(copy) / window.warp[1, 1] < LEGIBLE
 
+    def _labels(self, take: Take, window: Window, image: Pixels, reference: Pixels | None) -> dict[str, Any]:
+        """The columns that come from comparing a shot, with its target and mask if there is a reference."""
+        if take.tone is None or take.lift is None:
+            return {"kind": None}
+        name, to_view = stable_id(take.shot.checksum), self.to_view @ window.warp
+        tone = take.tone.within(self.view.size, to_view, window.content)
+        mask = window.pad(glare_mask(pull(take.lift, to_view, window.content)))
+        area = share(mask) if take.glare_area >= self.settings.min_glare else 0.0
+        radius = take.blur_radius / float(to_view[0, 0]) if take.blur_radius >= self.settings.min_blur else 0.0
+        kind = kind_of(glare=area > 0, blur=radius > 0)
+        columns: dict[str, Any] = {"kind": kind, "glare_area": area, "blur_radius": radius, "match": take.match}
+        columns |= {"grade": kind and grade_of(area, radius), "tone": tone.to_json()}
+        if reference is None:
+            return columns
+        target = window.pad(tone.apply(reference))
+        columns |= self.images.put("target", name, target)
+        columns |= self.images.put("mask", name, mask) if area else self.images.put_empty_mask(window.size)
+        origin = "captured" if self.scene.clean else "fused"
+        return columns | {"clipped_share": clipped_share(image, target), "reference_kind": origin}
+
     def _sample(self, take: Take, window: Window, reference: Pixels | None) -> Sample:
         name, image = stable_id(take.shot.checksum), window.pad(self._cut(take, window))
-        to_view = self.to_view @ window.warp
         warp = self._to_source(take) @ window.warp @ translation(*-np.array(window.margin))
-        columns = self.images.put("input", name, image) | {"warp": (warp / warp[2, 2]).round(10).ravel().tolist()}
-        if take.tone and take.lift is not None:
-            tone, kind = take.tone.within(self.view.size, to_view, window.content), self._kind(take)
-            mask = window.pad(glare_mask(pull(take.lift, to_view, window.content)))
-            glare = share(mask) >= self.settings.min_glare / 2 and "highlight" in (kind or "")
-            radius = take.blur_radius / float(to_view[0, 0]) if "blur" in (kind or "") else 0.0
-            area = share(mask) if glare else 0.0
-            columns |= {
-                "kind": kind_of(glare=glare, blur=radius > 0) or kind,
-                "tone": tone.to_json(),
-                "match": take.match,
-            }
-            columns |= {"glare_area": area, "blur_radius": radius, "grade": grade_of(area, radius) if kind else None}
-            columns["clipped_share"] = clipped_share(image, np.zeros_like(image))
-            if reference is not None:
-                target = window.pad(tone.apply(reference))
-                columns |= self.images.put("target", name, target)
-                columns |= (
-                    self.images.put("mask", name, mask)
-                    if "highlight" in (columns["kind"] or "")
-                    else self.images.put_empty_mask(window.size)
-                )
-                columns |= {
-                    "clipped_share": clipped_share(image, target),
-                    "reference_kind": "captured" if self.scene.clean else "fused",
-                }
-        blank: Any = {"scene_id": "", "subject_id": "", "split": "train", "source": "", "kind": None}
-        return Sample(id=name, source_file=take.shot.name, **blank | columns)
+        columns = self.images.put("input", name, image) | self._labels(take, window, image, reference)
+        columns |= {"source_file": take.shot.name, "warp": (warp / warp[2, 2]).round(10).ravel().tolist()}
+        return Sample(id=name, scene_id="", subject_id="", split="train", source="", **columns)
+
+    def _window(self, takes: list[Take], shared: Box) -> Window:
+        glare = np.zeros(self.view.size[::-1], np.float32)
+        for take in takes:
+            if take.lift is not None and take.glare_area:  # Each shot's glare has an equal say, however small.
+                glare += glare_mask(take.lift) / np.float32(take.glare_area)
+        return self.frame.window(self.scene.leader.size, interest_map(self.view.pixels, glare), shared)
+
+    def _shows_fault(self, take: Take, window: Window) -> bool:
+        """Whether what spoils a shot is still there inside the window."""
+        if not self.labelled or take.lift is None or take.blur_radius >= self.settings.min_blur or not self._kind(take):
+            return True
+        return bool(glare_mask(pull(take.lift, self.to_view @ window.warp, window.content)).any())
 
     def _portrait(self) -> Shot:
         """The leader, or a stand-in whose view is the fusion, in which no glare hides the words."""
@@ -153,21 +157,19 @@ class Pairer:
             return Paired(self._portrait(), [], [record(shot, "rejected", error.reason, str(error)) for shot in shots])
         sound = [take for take in scene.takes if not self._fault(take)]
         fitting = self._fitting([take for take in scene.takes if take in sound or take.shot in scene.fused])
-        kept = [take for take in sound if take in fitting]
-        files = [
-            record(take.shot, "rejected", self._fault(take) or "unaligned") for take in scene.takes if take not in kept
-        ]
-        if not kept:
-            return Paired(self._portrait(), [], [record(leader, "reference", "no_partner")] * scene.clean + files)
-        glare = sum(
-            (glare_mask(take.lift) // 255 for take in kept if take.lift is not None),
-            np.zeros(self.view.size[::-1], np.float32),
-        )
-        window = self.frame.window(scene.leader.size, interest_map(self.view.pixels, glare), self._shared(fitting))
-        reference = self._reference(fitting, window) if self.labelled else None
-        remark = "small_text" if self._has_small_text(window) else None
-        if not self.labelled:
-            remark = "no_partner" if len(kept) == 1 else "no_reference"
+        self.labelled &= scene.clean or sum(take.shot in scene.fused for take in fitting) > 1
+        window = self._window(fitting, self._shared(fitting))
+        reasons = {take: self._fault(take) or (None if take in fitting else "unaligned") for take in scene.takes}
+        reasons |= {
+            take: "no_glare" for take, why in reasons.items() if not why and not self._shows_fault(take, window)
+        }
+        kept = [take for take, why in reasons.items() if not why]
+        files = [record(take.shot, "rejected", why) for take, why in reasons.items() if why]
+        if not kept or (not self.labelled and len(kept) == 1):
+            remark: str | None = "no_partner"
+        else:
+            remark = "no_reference" if not self.labelled else "small_text" if self._has_small_text(window) else None
         files += [record(take.shot, "input", remark if not scene.clean and take is kept[0] else None) for take in kept]
-        files += [record(leader, "reference", remark)] * scene.clean
+        files += [record(leader, "reference", remark)] if scene.clean else []
+        reference = self._reference(fitting, window) if self.labelled and kept else None
         return Paired(self._portrait(), [self._sample(take, window, reference) for take in kept], files)

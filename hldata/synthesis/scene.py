@@ -1,23 +1,22 @@
 """One scene of a synthetic release, as a pure function of its item and the settings."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hldata.errors import UnusableImageError
-from hldata.imaging import Pixels
+from hldata.imaging import Size, Warp
 from hldata.imaging.geometry import Frame, Window, project, translation
 from hldata.release.identity import item_rng, split_of, stable_id
-from hldata.release.images import ImageStore, clipped_share, share
-from hldata.release.schema import FileRecord, Kind, Sample, Word, grade_of
+from hldata.release.images import ImageStore
+from hldata.release.schema import FileRecord, Sample, Word
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
 from hldata.sources.load import load_item
-from hldata.synthesis.degrade import KINDS, Degradation, draw_degradation, draw_glare
 from hldata.synthesis.pairs import Fitted, fit_as_is, fit_repaired
+from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
@@ -38,7 +37,7 @@ def ledger_rows(
     return rows
 
 
-def _moved_words(words: list[Word] | None, warp: Any, size: tuple[int, int]) -> list[Word] | None:
+def _moved_words(words: list[Word] | None, warp: Warp, size: Size) -> list[Word] | None:
     """The words that `warp` keeps whole, with their new boxes."""
     if words is None:
         return None
@@ -62,16 +61,18 @@ class SceneMaker:
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words)
         surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
+        fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
         subject_id = stable_id("drawn", settings.seed, number)
         columns = {
             "scene_id": stable_id("scene", subject_id),
             "subject_id": subject_id,
             "split": split_of(subject_id, settings.shares, settings.seed),
             "source_file": None,
+            "source": self.source,
             "reference_kind": "source",
             "words": surface.words,
         }
-        return list(self._samples(Fitted(Window(np.eye(3), size, size), surface.pixels), columns, render=True)), []
+        return SampleWriter(self.settings, self.images, fitted, columns).rendered(), []
 
     def sourced(self, item: Item) -> Outcome:
         settings, frame = self.settings, Frame.of(self.settings)
@@ -86,75 +87,24 @@ class SceneMaker:
         if self.carve_val and split == "train" and val:
             split = split_of(subject_id, [train, val, 0], settings.seed)
         assert fitted.warp is not None
-        scene_id, warp = (
-            stable_id("scene", subject_id, item.name),
-            fitted.warp @ translation(*-np.array(fitted.window.margin)),
-        )
+        scene_id = stable_id("scene", subject_id, item.name)
+        warp = fitted.warp @ translation(*-np.array(fitted.window.margin))
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
             "split": split,
             "source_file": item.name,
+            "source": self.source,
             "reference_kind": item.reference_kind,
             "words": _moved_words(item.words, warp, fitted.window.size),
             "warp": warp.round(8).ravel().tolist(),
             "tone": fitted.tone.to_json() if fitted.tone else None,
             "match": fitted.match,
         }
-        samples = list(self._samples(fitted, columns, render=loaded.input is None))
+        writer = SampleWriter(settings, self.images, fitted, columns)
+        samples = writer.rendered() if loaded.input is None else writer.blurred()
         if loaded.input is not None and fitted.input is None:
             return samples, ledger_rows(
                 item, scene_id, "no_glare", "No glare lies in the frame, so it gives only blur."
             )
         return samples, ledger_rows(item, scene_id)
-
-    def _samples(self, fitted: Fitted, columns: dict[str, Any], *, render: bool) -> Iterator[Sample]:
-        """Each variant's three kinds. A source's own highlight has no variants, so it is released once."""
-        scene_id, window, settings = columns["scene_id"], fitted.window, self.settings
-        clean = window.pad(fitted.target)
-        target, no_mask = self.images.put("target", scene_id, clean), self.images.put_empty_mask(window.size)
-
-        def put_mask(mask: Pixels) -> dict[str, Any]:
-            padded = window.pad(mask)
-            return self.images.put("mask", scene_id, padded) | {"glare_area": share(padded)}
-
-        def sample(kind: Kind, variant: int, image: Pixels, mask: dict[str, Any], drawn: Degradation) -> Sample:
-            image, radius = window.pad(image), drawn.blur.radius if drawn.blur else 0.0
-            stored = self.images.put("input", scene_id, image)
-            drawn = replace(drawn, base=drawn.base or stored["input"], content=window.content)
-            return Sample(
-                id=stable_id(scene_id, kind, variant),
-                kind=kind,
-                variant=variant,
-                source=self.source,
-                blur_radius=radius,
-                clipped_share=clipped_share(image, clean),
-                grade=grade_of(mask["glare_area"], radius),
-                parameters=drawn.to_json(),
-                **columns | target | mask | stored,
-            )
-
-        if fitted.input is not None and fitted.mask is not None:
-            mask = put_mask(fitted.mask)
-            yield (given := sample("highlight", 0, fitted.input, mask, Degradation()))
-        for variant in range(settings.variants):
-            rng, glare = item_rng(settings.seed, scene_id, variant), None
-            if render:
-                glare = draw_glare(rng, fitted.target, settings.severity)
-                mask = put_mask(glare.mask)
-            for kind in KINDS:
-                if kind == "blur" or glare:
-                    own = None if kind == "blur" else glare
-                    drawn = replace(
-                        draw_degradation(rng, settings, own, blurred=kind != "highlight"), base=target["target"]
-                    )
-                    yield sample(
-                        kind,
-                        variant,
-                        drawn.apply(fitted.target, own),
-                        mask if own else no_mask | {"glare_area": 0.0},
-                        drawn,
-                    )
-                elif kind == "highlight_blur" and fitted.input is not None:
-                    drawn = replace(draw_degradation(rng, settings, None, blurred=True), base=given.input)
-                    yield sample(kind, variant, drawn.apply(fitted.input), mask, drawn)

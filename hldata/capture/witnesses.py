@@ -1,4 +1,4 @@
-"""Find a scene's clean, sharp shot, by the witness of its other shots.
+"""Whether a shot has glare, by the witness of its siblings.
 
 Brightness alone says nothing, since white paper is not glare. A shot has glare where it is brighter than another
 shot under the same exposure, unless that shot merely has a shadow or a finger there.
@@ -19,8 +19,6 @@ from hldata.imaging.register import relative_sharpness
 from hldata.imaging.tone import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
 
-SHARP = 0.87
-"""The fine detail, against the sharpest shot's, from which a shot counts as sharp."""
 _WITNESSES = 8
 
 

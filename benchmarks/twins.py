@@ -1,0 +1,40 @@
+"""A sound release must pass, and its spoiled twins fail with their cause named.
+
+python benchmarks/twins.py OUT [sound] [shuffled] [offset] [toned]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import hldata
+from hldata.imaging.png import encode_png
+
+SCENES, MINUTES = 400, 4
+
+
+def spoil(release: hldata.Release, how: str) -> None:
+    """Change the targets in place. Shuffling stays within a split."""
+    rng = np.random.default_rng(0)
+    for _, rows in release.samples.groupby("split"):
+        names = rows["target"].unique()
+        targets = [release.image(name) for name in names]
+        for n, name in enumerate(names):
+            toned = np.clip(targets[n] * rng.uniform(0.85, 1.15, 3), 0, 255).astype(np.uint8)
+            spoilt = {
+                "sound": targets[n],
+                "shuffled": targets[n - 1],
+                "offset": np.roll(targets[n], 2, 1),
+                "toned": toned,
+            }
+            (release.path / name).write_bytes(encode_png(spoilt[how]))
+
+
+if __name__ == "__main__":
+    for twin in sys.argv[2:] or ("sound", "shuffled", "offset", "toned"):
+        hldata.synth(out=(folder := Path(sys.argv[1], twin)), count=SCENES)
+        spoil(hldata.open(folder), twin)
+        metrics = hldata.train_baseline(folder, f"{folder}-run", preset="quick", minutes=MINUTES, ocr="off")
+        steps, gain = metrics["training"]["steps"], metrics["psnr_gain_db"]
+        print(f"{twin}: {steps} steps, {gain:+.2f} dB, {metrics['verdict']}. {metrics['reason']}", flush=True)
