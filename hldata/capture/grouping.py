@@ -48,6 +48,7 @@ class _Grouper:
             shots, key=lambda s: (natural_key(s.folder), s.camera or "", s.taken or "", natural_key(s.name))
         )
         self.relations, self.scenes = Relations(self.shots, memo), Partition(len(shots))
+        self.declared: set[int] = set()
         self.sketches = np.array([memo.workspace.load_array(shot.stored("sketch.npy")) for shot in self.shots])
 
     def _neighbours(self, a: int, b: int) -> bool:
@@ -64,6 +65,8 @@ class _Grouper:
     def _may_join(self, a: int, b: int) -> bool:
         """A subject shot again later is another scene. Only a clock can tell that."""
         first, second = self.shots[a], self.shots[b]
+        if not self.declared.isdisjoint((*self.scenes[a], *self.scenes[b])):  # Such a scene takes in only lone shots.
+            return any(len(self.scenes[n]) == 1 and n not in self.declared for n in (a, b))
         if min(len(self.scenes[a]), len(self.scenes[b])) == 1 or not (first.taken and second.taken):
             return True
         in_turn = (first.folder, first.camera) != (second.folder, second.camera) or self._adjoining(a, b)
@@ -120,7 +123,9 @@ class _Grouper:
         """Give lone shots a last chance by their features, then put spoiled ones with their neighbours."""
         lone = {n for n in pool if len(self.scenes[n]) == 1}
         if lone and len(pool) > 1:
-            typical = sorted({self._typical(sorted(self.scenes[n]))[1][0] for n in pool if n == min(self.scenes[n])})
+            typical = sorted(
+                {self._typical(sorted(self.scenes[n]))[1][0] for n in pool if n == min(self.scenes[n])} | lone
+            )
             pairs = [pair for pair in self.relations.sharing_features(typical, 2) if pair[0] in lone]
             self._join(self.relations.measure(pairs, "Grouping"))
         for (a, b), relation in sorted(self.relations.known.items(), key=lambda each: -each[1].match):
@@ -132,7 +137,8 @@ class _Grouper:
         if not self._neighbours(stray, other) or relation.kinship in ("same", "unrelated"):
             return False
         amid = 0 < stray < len(self.shots) - 1 and self.scenes.together(stray - 1, stray + 1)
-        return relation.kinship == "shifted" or relation.veiled or (amid and self.scenes.together(stray - 1, other))
+        hidden = relation.veiled and len(self.scenes[other]) > 1
+        return relation.kinship == "shifted" or hidden or (amid and self.scenes.together(stray - 1, other))
 
     def is_one_scene(self, folder: str, members: list[int]) -> bool:
         if not folder or _CAMERA_FOLDER.fullmatch(folder.rpartition("/")[2]):
@@ -150,10 +156,15 @@ def group_shots(shots: list[Shot], memo: Memo) -> list[Group]:
     grouper.join_neighbours()
     grouper.join_lookalikes(list(folders.values()))
     declared = [members for folder, members in folders.items() if grouper.is_one_scene(folder, members)]
-    pool = sorted(set(range(len(shots))).difference(*declared))
-    if len(folders) - len(declared) > 1:
-        grouper.join_lookalikes([pool])
+    for members in declared:
+        grouper.declared.update(members)
+        for number in members:
+            grouper.scenes.join(members[0], number)
+    pool = [number for number in range(len(shots)) if number not in grouper.declared]
+    if pool and len(folders) > 1:
+        grouper.join_lookalikes([list(range(len(shots)))])
     grouper.join_strays(pool)
-    pooled = set(pool)
-    groups = sorted(declared + [members for members in grouper.scenes.sets() if members[0] in pooled])
-    return [Group([grouper.shots[n] for n in members], members[0] not in pooled) for members in groups]
+    return [
+        Group([grouper.shots[n] for n in members], not grouper.declared.isdisjoint(members))
+        for members in grouper.scenes.sets()
+    ]

@@ -33,8 +33,8 @@ def ingest(sources: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -
     recorded, in `files.parquet` and in the summary's `problems`.
     """
     settings, folders, (root,) = IngestSettings.parse(options), as_paths(sources), as_paths(out)
-    files = walk_all(folders)
     earlier = check_destination(root, folders, "ingest")
+    files = walk_all(folders, may_be_empty=earlier is not None)  # A wiped card will do to apply decisions.
     if settings.dry_run:
         with tempfile.TemporaryDirectory() as scratch, write_release(Path(scratch, "release"), [], "ingest") as writer:
             _ingest(files, root, Workspace(writer.work, root / WORK), writer, settings, earlier)
@@ -88,6 +88,8 @@ def _describe(
     changed = [
         name for name in recorded if earlier and name != "licence" and earlier["settings"].get(name) != recorded[name]
     ]
+    if not writer.summary.samples:
+        writer.summary.notes.append("No shot could be kept, so the release is empty.")
     if changed:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
         writer.summary.notes.append(f"The whole release now follows today's {flags}.")

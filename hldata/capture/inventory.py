@@ -9,7 +9,7 @@ from hldata.capture.shots import Shot, Unusable, copy_key, read_shot
 from hldata.capture.workspace import Workspace
 from hldata.errors import HldataError
 from hldata.imaging.geometry import Frame
-from hldata.imaging.read import RAW_SUFFIXES
+from hldata.imaging.read import RAW_SUFFIXES, raw_capture_time
 from hldata.parallel import Workers
 from hldata.release.schema import FileRecord
 from hldata.sources.walk import File, natural_key
@@ -67,6 +67,12 @@ def _exposure_name(name: str) -> tuple[str, str]:
     return str(path.parent), path.stem.partition(".raw-")[0]
 
 
+def _at_once(raw: File, developed: Entry) -> bool:
+    """Whether nothing says that they were taken at different times, by two cameras that count alike."""
+    taken = developed.shot and developed.shot.taken
+    return not taken or raw_capture_time(raw.path) in (None, taken[:19])
+
+
 @dataclass
 class Inventory:
     workspace: Workspace
@@ -114,12 +120,11 @@ class Inventory:
             if entry.shot and entry.shot.taken
         }
         raws = [file for file in files if file.is_image and _is_raw(file.name)]
-        for entry in self._read([raw for raw in raws if _exposure_name(raw.name) not in developed]):
+        twins = {raw: twin for raw in raws if (twin := developed.get(_exposure_name(raw.name))) and _at_once(raw, twin)}
+        for entry in self._read([raw for raw in raws if raw not in twins]):
             twin = timed.get((_exposure_name(entry.name)[1], (entry.shot and entry.shot.taken) or ""))
             entries.append(entry.duplicate_of(twin, "The raw file of") if twin else entry)
-        for file in raws:
-            if twin := developed.get(_exposure_name(file.name)):
-                entries.append(Entry(file.name, file.source).duplicate_of(twin, "The raw file of"))
+        entries += [Entry(raw.name, raw.source).duplicate_of(twin, "The raw file of") for raw, twin in twins.items()]
         return entries + [Entry(file.name, file.source, record=file.skipped()) for file in files if not file.is_image]
 
     def update(self, files: list[File]) -> list[Entry]:
@@ -160,7 +165,6 @@ class Inventory:
             {entry.given_as: entry for entry in today},
             {entry.checksum for entry in today if entry.shot},
         )
-        seen_today = {(entry.given_as, entry.checksum) for entry in today}
         seen_before = {(entry.given_as, entry.checksum) for entry in self.earlier}
         unwiped = Counter[str]()  # Above zero where most of a folder's earlier shots are still there.
         for entry in self.earlier:
@@ -170,7 +174,7 @@ class Inventory:
         def superseded(old: Entry) -> bool:
             new = present.get(old.given_as)
             if not old.shot:
-                return (old.given_as, old.checksum) in seen_today or bool(new and old.name == old.given_as)
+                return new is not None
             if old.checksum in contents:
                 return True
             # Under the same name is either an edit of this photo, or another photo from a wiped card.

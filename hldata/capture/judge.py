@@ -19,6 +19,7 @@ ADVICE = {
     "washed_out": "Most of the text is clipped to white. Shoot again with less exposure, or the lamp further away.",
     "no_degradation": "It is as clean as the reference, so it teaches nothing. Add glare or defocus.",
     "no_glare": "Its glare lies outside the crop. Aim the lamp at the middle, or use --fit pad.",
+    "too_small": "It has far fewer pixels than the rest of its scene. Use the original.",
     "no_partner": "No other usable shot shows this scene. Shoot it both clean and with glare to make a pair.",
     "no_reference": "No shot of this scene is clean and sharp, so it is unlabelled. Shoot one, or use --fuse.",
     "small_text": "The text is too small to read at this --size. Move closer, or choose a larger size.",

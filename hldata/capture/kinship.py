@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from hldata.capture.same_print import compare_print, recoloured
+from hldata.capture.same_print import colour_distance, compare_print, recoloured
 from hldata.imaging import Array, size_of
 from hldata.imaging.align import Alignment, at_level, best_shift, centre_weights, is_plausible, turns_of
 from hldata.imaging.geometry import pull, translation, travel
@@ -58,10 +58,28 @@ def _differs(pair: Registration, zone: Array | bool = True) -> bool:
     return recoloured(pair) or (not pair.shaken and compare_print(pair).differs(zone))
 
 
+def _moved_by(registrar: Registrar, moving: View, found: Alignment) -> float:
+    still = registrar.aligner.standstill(moving, turns_of(found.warp))
+    return travel(np.linalg.inv(still) @ found.warp, registrar.fixed.size)
+
+
+def _may_be_chance(registrar: Registrar, pair: Registration) -> bool:
+    """Any two pictures match a little, on few tiles or after a wide search."""
+    rough = pair.rough
+    if (rough.crisp and not pair.by_relief) or pair.match > CLEAR_MATCH:
+        return False
+    far = _moved_by(registrar, pair.moving, rough) > (12 if pair.by_relief else 80)
+    return bool(far or rough.match * np.sqrt(rough.texture.sum()) < 4.5 or colour_distance(pair) > 0.3)
+
+
 def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
     rough = pair.rough
+    if _may_be_chance(registrar, pair):
+        return "unrelated"
     if pair.by_relief:
-        return "same" if rough.central > LEAST_MATCH / 2 else "unrelated"
+        seen = compare_print(pair)  # Other pages set in the same lines have the same relief, but all their ink differs.
+        other_ink = (seen.missing & seen.inked).sum() > max(10, 0.8 * seen.testable.sum())
+        return "same" if rough.central > LEAST_MATCH / 2 and not other_ink else "unrelated"
     second = None if pair.shaken else _second_motion(registrar, pair.moving, rough)  # Shake doubles the picture.
     if not second:
         if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
@@ -95,7 +113,6 @@ def relate(first: View, second: View, *, closely: bool = True) -> Relation:
     rough, by_relief = registrar.rough(softer)
     plain = not closely and min(rough.match, rough.central) > 0.75
     kinship = "same" if plain else kinship_of(registrar, registrar.finish(softer, rough, by_relief))
-    still = registrar.aligner.standstill(softer, turns_of(rough.warp))
-    moved = travel(np.linalg.inv(still) @ rough.warp, sharper.size)
+    moved = _moved_by(registrar, softer, rough)
     whites = [np.average(view.clipped, weights=centre_weights(view.grid)) for view in (first, second)]
     return Relation(kinship, rough.match, moved, bool(abs(whites[0] - whites[1]) > 0.35))

@@ -45,6 +45,8 @@ def _glimpses(bench: Bench, anchors: list[Shot], shots: list[Shot]) -> dict[Shot
 def choose_leader(bench: Bench, shots: list[Shot]) -> Leader:
     named = [shot for shot in shots if bench.decision(shot).verdict == "reference"]
     named = named or [shot for shot in shots if shot.named_reference and not bench.decision(shot).verdict]
+    filed = [shot for shot in shots if shot.filed_as_reference and not bench.decision(shot).verdict]
+    named = named or (filed if len(filed) < len(shots) else [])
     glimpses = _glimpses(bench, named or shots, shots)
     aligned, sharpest = list(glimpses), max(each.sharpness for each in glimpses.values())
     sharp = [shot for shot in aligned if glimpses[shot].sharpness >= _SHARP * sharpest]

@@ -19,10 +19,21 @@ def skin(light: Light) -> Array:
     return (green > 0.3 * red) & (green < 0.78 * red) & (blue > 0.4 * green) & (blue < green)
 
 
-def is_occluded(comparison: Comparison, *, by_colour_only: bool = False) -> bool:
+def owns_outline(light: Light, other: Light, region: Array) -> bool:
+    """Whether the outline of a region where two pictures differ is an edge in `light` rather than in `other`.
+
+    A finger brings its outline into the darker picture; glare brings its own into the brighter one.
+    """
+    ring = cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, None, iterations=2) > 0
+    own, others = (np.square(np.gradient(each, axis=(0, 1))).sum(axis=(0, 3))[ring].sum() for each in (light, other))
+    return bool(own > 1.2 * others)
+
+
+def is_occluded(comparison: Comparison, *, doubtful: bool = False) -> bool:
     """Whether a part of the frame has changed in a way that is neither glare nor shadow.
 
-    Glare and shadow both let the print show through, and neither turns a surface skin-coloured.
+    Glare and shadow both let the print show through, and neither turns a surface skin-coloured. A `doubtful`
+    reference may have glare of its own, so then only a hand counts.
     """
     shot, expected = (halve(to_linear(image)) for image in (comparison.shot, comparison.unshaded))
     own, wanted = band_pass(grey(shot)), band_pass(grey(expected))
@@ -45,7 +56,8 @@ def is_occluded(comparison: Comparison, *, by_colour_only: bool = False) -> bool
     shade_like = darkest(ratios) > 0.72 * brightest(ratios)
     hand = skin(shot) & ~glare_like & ~shade_like & ~showing & (brightest(shot) < 0.9)
     inside = resize(comparison.inside.astype(np.uint8), shot.shape[1::-1]) > 0
-    foreign = (changed & (hand if by_colour_only else lost | hand) & inside).astype(np.uint8)
+    foreign = (changed & (hand if doubtful else lost | hand) & inside).astype(np.uint8)
     foreign = cv2.morphologyEx(cv2.morphologyEx(foreign, cv2.MORPH_CLOSE, _BLOB), cv2.MORPH_OPEN, _BLOB)
-    areas = cv2.connectedComponentsWithStats(foreign)[2][1:, cv2.CC_STAT_AREA]
-    return bool(areas.max(initial=0) > _LEAST_SHARE * foreign.size)
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(foreign)
+    large = np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] > _LEAST_SHARE * foreign.size) + 1
+    return any(not doubtful or owns_outline(shot, expected, regions == number) for number in large)

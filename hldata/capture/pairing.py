@@ -22,6 +22,7 @@ from hldata.release.images import ImageStore, clipped_share, share
 from hldata.release.schema import FileRecord, Kind, Sample, Status, grade_of, kind_of
 
 _TRIM = 1.03  # Trimming the unshared border may enlarge a picture that barely fits by this much.
+_LEAST_SCALE = 0.8
 _LEAST_SHARED = 0.4
 
 
@@ -139,6 +140,11 @@ class Pairer:
             return True
         return bool(glare_mask(pull(take.lift, self.to_view @ window.warp, window.content)).any())
 
+    def _is_enlarged(self, take: Take, window: Window) -> bool:
+        """Whether a shot has far fewer pixels than its scene's leader gives the window."""
+        warp = self._to_source(take) @ window.warp
+        return self.frame.fit != "stretch" and bool(abs(np.linalg.det(warp[:2, :2] / warp[2, 2])) < _LEAST_SCALE**2)
+
     def _portrait(self) -> Shot:
         """The leader, or a stand-in whose view is the fusion, in which no glare hides the words."""
         leader = self.scene.leader
@@ -163,6 +169,7 @@ class Pairer:
         reasons |= {
             take: "no_glare" for take, why in reasons.items() if not why and not self._shows_fault(take, window)
         }
+        reasons |= {take: "too_small" for take, why in reasons.items() if not why and self._is_enlarged(take, window)}
         kept = [take for take, why in reasons.items() if not why]
         files = [record(take.shot, "rejected", why) for take, why in reasons.items() if why]
         if not kept or (not self.labelled and len(kept) == 1):

@@ -81,12 +81,21 @@ def compare_print(pair: Registration) -> Print:
     return Print(testable, testable & (correlation > 0.9), missing, 2 * mean > floor + ceiling, calm)
 
 
+def _colour_change(pair: Registration) -> Array:
+    """Per tile and channel, the logarithm of the moving view's light over the fixed one's."""
+    fixed = pair.fixed
+    second = pull(pair.moving.tiles(pair.moving.light), at_level(pair.warp, TILE_LEVEL), fixed.grid)
+    return np.log((second + 0.02) / (fixed.tiles(fixed.light) + 0.02))
+
+
+def colour_distance(pair: Registration) -> float:
+    """How far the typical tile's hue differs, whatever its brightness."""
+    return float(np.quantile(np.ptp(_colour_change(pair), axis=-1), 0.4))
+
+
 def recoloured(pair: Registration) -> bool:
     """Whether much of the subject has more of one colour and less of another, which neither glare nor shade does."""
-    fixed = pair.fixed
-    first = fixed.tiles(fixed.light)
-    second = pull(pair.moving.tiles(pair.moving.light), at_level(pair.warp, TILE_LEVEL), fixed.grid)
-    change = np.log((second + 0.02) / (first + 0.02))
+    change = _colour_change(pair)
     change -= np.quantile(change, 0.4, axis=(0, 1))
     swapped = (change.max(axis=-1) > 0.2) & (change.min(axis=-1) < -0.2)
-    return bool(np.average(swapped, weights=centre_weights(fixed.grid)) > 0.35)
+    return bool(np.average(swapped, weights=centre_weights(pair.fixed.grid)) > 0.35)

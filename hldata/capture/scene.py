@@ -78,7 +78,7 @@ def _unlabelled(bench: Bench, leader: Leader, others: list[Take]) -> Scene:
         # The median may keep glare that most shots share, and a shot without it is not occluded.
         if take.fault == "occluded" and siblings:
             comparison = bench.compare(take, View(fuse(siblings)))
-            takes[n] = take if is_occluded(comparison, by_colour_only=True) else take.measured(comparison)
+            takes[n] = take if is_occluded(comparison, doubtful=True) else take.measured(comparison)
     if all(take.fault for take in takes):
         return Scene(picture, False, [first[0], *takes[1:]])
     sound = [(take, take.tone) for take in takes if take.tone and take.blur_radius < bench.settings.min_blur][

@@ -40,6 +40,10 @@ class Shot:
     def named_reference(self) -> bool:
         return not _REFERENCE_WORDS.isdisjoint(re.findall(r"[^\W\d_]+", PurePosixPath(self.name).stem.lower()))
 
+    @property
+    def filed_as_reference(self) -> bool:
+        return re.sub(r"[\W_]", "", self.folder.rpartition("/")[2].lower()) in {*_REFERENCE_WORDS, "groundtruth"}
+
     def stored(self, part: str) -> str:
         return f"copies/{self.key}.{part}"
 

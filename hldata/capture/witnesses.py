@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hldata.capture.occlusion import skin
+from hldata.capture.occlusion import owns_outline, skin
 from hldata.imaging import Array, Light, Warp, size_of
 from hldata.imaging.align import Alignment, at_level
 from hldata.imaging.colour import grey, to_srgb
@@ -102,7 +102,8 @@ def _testify(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Light]])
             lifted = regions == number
             finger = len(witnesses) > 1 and skin(witness)[lifted].mean() > 0.4
             hidden = _is_hidden(own.light, witness, lifted, [each.light for each, _ in witnesses if each is not other])
-            if not finger and not hidden and not _is_shadow(own.light, witness, lifted):
+            covered = (finger or hidden) and owns_outline(witness, own.light, lifted)
+            if not covered and not _is_shadow(own.light, witness, lifted):
                 plain |= lifted
     glare = plain | (votes >= max(2, 0.6 * len(witnesses)))
     return Testimony(float(glare.mean()), float(np.mean((votes > 0) & ~glare)))

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -123,8 +124,23 @@ def _decode_raw(data: bytes, frame: Frame | None) -> Photo:
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
         _check_pixels(size)
         pixels = raw.postprocess(use_camera_wb=True, gamma=(2.4, 12.92), half_size=_spare(size, frame) >= 2)
-        taken = raw.other.timestamp
-    return Photo(_reduce(pixels, frame), size, f"{taken:%Y:%m:%d %H:%M:%S}" if taken.year > 1970 else None)
+        return Photo(_reduce(pixels, frame), size, _raw_time(raw))
+
+
+def _raw_time(raw: Any) -> str | None:
+    taken = raw.other.timestamp
+    return f"{taken:%Y:%m:%d %H:%M:%S}" if taken.year > 1970 else None
+
+
+def raw_capture_time(path: Path) -> str | None:
+    """From the header alone. None if it has none, or can't be read."""
+    import rawpy
+
+    try:
+        with rawpy.imread(str(path)) as raw:
+            return _raw_time(raw)
+    except (rawpy.LibRawError, OSError):
+        return None
 
 
 def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Photo:

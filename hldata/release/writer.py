@@ -53,7 +53,7 @@ class ReleaseWriter:
             summary.files[file.status] += 1
             if file.reason:
                 summary.reasons[file.reason] += 1
-            if file.status == "rejected" or (file.reason and file.status in ("input", "reference")):
+            if file.reason not in (None, "by_decision") and file.status not in ("duplicate", "skipped"):
                 summary.problems.append(file)
         summary.scenes, summary.subjects = len(self._scenes), len(self._subjects)
 

@@ -72,9 +72,9 @@ def split_named(name: str) -> Split | None:
     return None
 
 
-def with_splits(dataset: Dataset) -> Dataset:
+def with_splits(dataset: Dataset, *, all_held_out: bool) -> Dataset:
     """Keep the source's own splits. A lone held-out split is the test set; a lone `train` is no split at all."""
-    named = [split_named(item.name) for item in dataset.items]
+    named = [split_named(item.name) or ("test" if all_held_out else None) for item in dataset.items]
     held_out = set(named) - {None, "train"}
     if not held_out:
         return dataset

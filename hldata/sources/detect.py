@@ -12,6 +12,7 @@ from hldata.errors import HldataError, UnusableImageError
 from hldata.imaging.colour import brightest, darkest, grey
 from hldata.imaging.geometry import Frame, resize
 from hldata.imaging.read import decode, read_bytes
+from hldata.imaging.view import band_pass
 from hldata.release.folder import WORK
 from hldata.release.reader import read_info
 from hldata.sources.dataset import Dataset, Item, apply_layout, from_release, split_named, with_splits
@@ -19,6 +20,7 @@ from hldata.sources.layouts import Layout, built_in, load_layout
 from hldata.sources.walk import File, walk_all
 
 _SAMPLED = 5
+_SD1_SIDE = 512  # Other strips are not credited to SD1 unless the user names it.
 _PAIRED_SHARE = 1 / 3  # With fewer of its files in pairs, a folder may as well be one of clean images.
 
 
@@ -43,7 +45,8 @@ def find_dataset(source: Path, layout: str | None = None) -> Dataset:
     else:
         dataset = _detect(source, images, [key for key, each in built_in().items() if each.detect and not each.one_of])
     skipped = [file.skipped() for file in files if not file.is_image]
-    return with_splits(replace(dataset, unused=dataset.unused + skipped))
+    held_out = dataset.paired and source.resolve().name.lower() in ("val", "test")
+    return with_splits(replace(dataset, unused=dataset.unused + skipped), all_held_out=held_out)
 
 
 def _choices() -> str:
@@ -78,7 +81,7 @@ def _detect(source: Path, images: list[File], keys: list[str]) -> Dataset:
             f"Only {len(found.explained)} of the {len(images)} images in {source} pair up, as {found.layout}. "
             f"Give --layout {found.layout} to use those pairs, or --layout clean if all the images are clean."
         )
-    if not found and _looks_paired(images):
+    if not found and (_looks_paired(images) or all(map(_has_twin_halves, images[:_SAMPLED]))):
         raise HldataError(
             f"{source} looks like pairs, but no layout pairs files such as {_examples(images)}. Expected equal names "
             "under input/ and target/, or X.png with X_gt.png. Give --layout a TOML file of patterns, "
@@ -118,9 +121,20 @@ def _strip_shape(file: File) -> str | None:
     square, blank = photo.size[0] == 3 * photo.size[1], np.mean(grey(mask) < 16)
     twins = np.mean(cv2.absdiff(clean, shiny) < 24) > 0.4 and np.mean(cv2.absdiff(clean, mask) < 24) < 0.4
     if square and (twins or blank > 0.3):
-        return "square"
+        return "square" if photo.size[1] == _SD1_SIDE else "any"
     likeness = cv2.matchTemplate(grey(clean), grey(shiny), cv2.TM_CCOEFF_NORMED).item()
     return "any" if twins and blank > 0.3 and likeness > 0.4 else None
+
+
+def _has_twin_halves(file: File) -> bool:
+    """Whether an image is two views of one picture, side by side, in an order that nothing tells."""
+    try:
+        pixels = decode(read_bytes(file.path), file.path.suffix, Frame((64, 32))).pixels
+    except UnusableImageError:
+        return False
+    left, right = (band_pass(half.astype(np.float32)) for half in np.hsplit(grey(resize(pixels, (192, 96))), 2))
+    detailed = np.abs(np.diff(left, axis=1)).mean() > 0.5  # Blank or ruled pictures have equal halves too.
+    return bool(detailed and cv2.matchTemplate(left, right, cv2.TM_CCOEFF_NORMED).item() > 0.8)
 
 
 def _looks_paired(images: list[File]) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from hldata.errors import UnusableImageError
@@ -36,6 +37,10 @@ def _unstrip(item: Item) -> Loaded:
         expected = f"three square panels, {3 * height}x{height}" if item.strip == "square" else "three equal panels"
         raise UnusableImageError(f"It is {width}x{height}; expected {expected}: clean, highlight, mask.", "wrong_shape")
     clean, shiny, mask = np.hsplit(strip.pixels, 3)
+    under_mask = cv2.compare(mask[::4, ::4, 0], 127, cv2.CMP_GT)
+    if sum(cv2.mean(clean[::4, ::4], under_mask)) > sum(cv2.mean(shiny[::4, ::4], under_mask)) + 15:
+        message = "Under the mask its first panel is the brighter; expected clean, highlight, mask. Swap the first two."
+        raise UnusableImageError(message, "wrong_order")
     return Loaded((width // 3, height), clean, shiny, mask[..., 0])
 
 

@@ -81,7 +81,7 @@ def walk(source: Path, prefix: str = "") -> list[File]:
     return sorted(files, key=lambda file: natural_key(file.name))
 
 
-def walk_all(sources: list[Path]) -> list[File]:
+def walk_all(sources: list[Path], *, may_be_empty: bool = False) -> list[File]:
     """The files of several sources, each under the shortest prefix that tells it from the others."""
     if not sources:
         raise HldataError("No source was given. Name a folder of photos.")
@@ -94,7 +94,7 @@ def walk_all(sources: list[Path]) -> list[File]:
     for source, folder in zip(sources, folders, strict=True):
         parts = [part for part in folder.parts[-depth:] if part != folder.anchor] if depth else []
         files = walk(source, "".join(f"{part}/" for part in parts))
-        if not any(file.is_image for file in files):
+        if not may_be_empty and not any(file.is_image for file in files):
             raise HldataError(f"{source} holds no photos. Name a folder with JPEG, HEIC, PNG, TIFF or raw files.")
         for file in files:
             found.setdefault(file.path.absolute(), file)

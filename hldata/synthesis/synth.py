@@ -42,8 +42,12 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
         update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
     )
     name = dataset.name or printable(sources[0].resolve().name) if dataset else "drawn"
-    if earlier and (other := earlier["sources"][0]["name"]) != name:
-        raise HldataError(f"--out {out} is a release made from {other}, which would be lost. Name another folder.")
+    marks = _marks(dataset)
+    if earlier and not marks & set(earlier["sources"][0]["marks"]):
+        other = earlier["sources"][0]["name"]
+        raise HldataError(
+            f"--out {out} is a release of another source, {other}, which would be lost. Name another folder."
+        )
 
     with write_release(out, sources, "synth") as writer, Workers(settings.workers) as workers:
         maker = SceneMaker(settings, writer.images, name, bool(dataset and dataset.carve_val))
@@ -57,11 +61,24 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
             raise HldataError(
                 f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}"
             )
-        described = {"name": name, "layout": dataset and dataset.layout, "terms": dataset and dataset.terms}
+        described: dict[str, Any] = {
+            "name": name,
+            "layout": dataset and dataset.layout,
+            "terms": dataset and dataset.terms,
+        }
+        described |= {"marks": sorted(marks)}
         writer.info = {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
     if earlier and earlier["settings"] != writer.info["settings"]:
         writer.summary.notes.append("It replaces the release that was there, which had other settings.")
     return writer.summary
+
+
+def _marks(dataset: Dataset | None) -> set[str]:
+    """Hashes of a few files' names and sizes, by which a source is known again after it has grown or been mended."""
+    if dataset is None:
+        return {"drawn"}
+    files = heapq.nsmallest(8, (item.target for item in dataset.items), key=lambda file: stable_id(file.name))
+    return {stable_id(file.name, file.path.stat().st_size) for file in files if file.path.exists()}
 
 
 def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
@@ -93,7 +110,10 @@ def _choose(items: list[Item], settings: SynthSettings) -> list[Item]:
 
 def _convert(dataset: Dataset, maker: SceneMaker, workers: Workers, writer: ReleaseWriter) -> None:
     items, notes = _choose(dataset.items, maker.settings), writer.summary.notes
-    notes.append(f"Layout {dataset.layout}: {len(dataset.items)} {'pairs' if dataset.paired else 'clean images'}.")
+    plural = "s" * (len(dataset.items) > 1)
+    notes.append(
+        f"Layout {dataset.layout}: {len(dataset.items)} {'pair' if dataset.paired else 'clean image'}{plural}."
+    )
     if (maker.settings.count or 0) > len(items):
         notes.append(f"--count asks for more than that, so all {len(items)} are used. --variants gives more of each.")
     ledger: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.

@@ -184,3 +184,19 @@ def test_unclear_decisions_are_named(tmp_path, release, rows, message):
     with pytest.raises(hldata.HldataError, match=message):
         hldata.ingest(tmp_path / "card", release)
     assert contents(release) == before
+
+
+def test_a_file_copied_again_loses_its_complaint(tmp_path, release):
+    path, before = tmp_path / "card" / "IMG_0002.JPG", ledger(release)
+    whole = path.read_bytes()
+    for data in (whole[:5000], whole):
+        path.write_bytes(data)
+        hldata.ingest(path.parent, release)
+    assert ledger(release) == before
+
+
+def test_decisions_apply_from_a_wiped_card(tmp_path, release):
+    (tmp_path / "wiped").mkdir()
+    (release / "decisions.csv").write_text("source_file,decision\nIMG_0002.JPG,reject")
+    summary = hldata.ingest(tmp_path / "wiped", release)
+    assert (summary.samples, summary.problems) == (1, [])

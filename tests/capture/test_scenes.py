@@ -203,3 +203,25 @@ def test_pictures_of_nothing_stop_nothing(tmp_path, options):
     release = ingest(tmp_path, {}, **options)
     assert len(release.files) == len(shots)
     assert release.samples["match"].dropna().gt(0.18).all()
+
+
+@pytest.mark.parametrize("paper", [(205, 200, 185), (170, 120, 90)])
+def test_the_same_glare_twice_does_not_outvote_the_clean_shot(tmp_path, paper):
+    clean = card(paper=paper)
+    shots = {"1": shoot(clean), "2": shoot(clean, glare=LEFT), "3": shoot(clean, glare=LEFT, move=(2, 1), seed=1)}
+    assert outcomes(ingest(tmp_path, shots)) == {"1": "reference", "2": "highlight", "3": "highlight"}
+
+
+def test_a_folder_of_references_serves_the_folder_beside_it(tmp_path):
+    shots = {"gt/a": shoot(card()), "input/a": shoot(card(), glare=LEFT), "input/b": shoot(card(), glare=TOP)}
+    assert outcomes(ingest(tmp_path, shots)) == {"gt/a": "reference", "input/a": "highlight", "input/b": "highlight"}
+
+
+def test_lone_photos_stay_lone(tmp_path):
+    shots = {f"pile/{n}": surface(n) for n in range(12)}
+    assert outcomes(ingest(tmp_path, shots, fuse=True)) == dict.fromkeys(shots, "unknown")
+
+
+def test_a_small_copy_is_not_enlarged_to_its_scene(tmp_path):
+    shots = {"1_gt": shoot(card()), "2": shoot(card(), glare=TOP), "3": shoot(card(size=(384, 288)), glare=LEFT)}
+    assert outcomes(ingest(tmp_path, shots, size="native")) == {"1_gt": "reference", "2": "highlight", "3": "too_small"}

@@ -29,6 +29,7 @@ def pairs(dataset):
         ("folders", ("input/1_in.png", "gt/1_gt.png", None), []),
         ("folders", ("Original/rect_2.jpg.bmp", "GroundTruth/rect_2.jpg", None), []),
         ("suffix", ("pear.png", "pear_gt.png", "pear_mask.png"), []),
+        ("prefix", ("input_0.png", "gt_0.png", None), []),
         ("shiq", ("test/00001_A.png", "test/00001_D.png", "test/00001_T.png"), ["test/00001_S.png"]),
         (
             "sshr",
@@ -58,7 +59,7 @@ def test_pairs_are_made_by_key_and_orphans_named(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("panel", "layout"), [((48, 48), "sd1"), ((64, 48), "strips")])
+@pytest.mark.parametrize(("panel", "layout"), [((512, 512), "sd1"), ((48, 48), "strips"), ((64, 48), "strips")])
 def test_strips_are_told_from_wide_photos(tmp_path, panel, layout):
     clean = card(size=panel)
     save(tmp_path / "a" / "deep" / "1.png", np.hstack([clean, shoot(clean, glare=(0.5, 0.5)), np.zeros_like(clean)]))
@@ -117,3 +118,13 @@ def test_several_sources_get_distinct_prefixes(tmp_path):
         "anna/DCIM/1.jpg",
         "ben/DCIM/1.jpg",
     ]
+
+
+def test_a_held_out_folder_given_directly_stays_held_out(tmp_path):
+    assert [item.split for item in find_dataset(tree(tmp_path / "val", ["1.png", "1_gt.png"])).items] == ["test"]
+
+
+def test_two_panel_strips_are_not_taken_for_clean_images(tmp_path):
+    save(tmp_path / "1.png", np.hstack([card(), shoot(card(), glare=(0.5, 0.5))]))
+    with pytest.raises(HldataError, match="looks like pairs"):
+        find_dataset(tmp_path)

@@ -185,3 +185,20 @@ def test_degradations_fit_into_albumentations():
     first, second = draws(1)
     assert (first >= surface(0)).all() and not np.array_equal(first, second)
     assert np.array_equal(draws(1)[1], second)
+
+
+def test_strips_in_the_wrong_order_are_refused(tmp_path):
+    clean, shiny, mask = np.hsplit(strip(0), 3)
+    save(tmp_path / "set/1.png", np.hstack([shiny, clean, mask]))
+    with pytest.raises(hldata.HldataError, match="first panel is the brighter"):
+        synth(tmp_path / "set", tmp_path / "out")
+
+
+def test_a_grown_source_replaces_its_release_but_a_namesake_does_not(tmp_path):
+    for n, owner in enumerate("ab"):
+        save(tmp_path / owner / "data/1.png", surface(n, (160, 120)))
+    synth(tmp_path / "a/data", tmp_path / "out")
+    save(tmp_path / "a/data/2.png", surface(2, (160, 120)))
+    assert len(synth(tmp_path / "a/data", tmp_path / "out")) == 6
+    with pytest.raises(hldata.HldataError, match="another source"):
+        synth(tmp_path / "b/data", tmp_path / "out")
