@@ -23,6 +23,7 @@ class Leader:
 
     picture: Picture
     clean: bool
+    named: bool
     starts: dict[Shot, Warp]
     sharp: list[Shot]
 
@@ -64,4 +65,4 @@ def choose_leader(bench: Bench, shots: list[Shot]) -> Leader:
     ((usual, _),) = Counter([0, *(turns_of(starts[shot]) for shot in aligned if shot != leader)]).most_common(1)
     turning = quarter_turns(bench.view(leader).size, -usual)
     turned = {shot: start @ turning for shot, start in starts.items()}
-    return Leader(Picture(bench.workspace, leader, -usual % 4), clean, turned, sharp)
+    return Leader(Picture(bench.workspace, leader, -usual % 4), clean, bool(named), turned, sharp)

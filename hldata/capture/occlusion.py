@@ -24,9 +24,9 @@ def owns_outline(light: Light, other: Light, region: Array) -> bool:
 
     A finger brings its outline into the darker picture; glare brings its own into the brighter one.
     """
-    ring = cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, None, iterations=2) > 0
-    own, others = (np.square(np.gradient(each, axis=(0, 1))).sum(axis=(0, 3))[ring].sum() for each in (light, other))
-    return bool(own > 1.2 * others)
+    ring = cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, None) > 0
+    own, others = (np.square(np.gradient(smooth(each, 1.0), axis=(0, 1))).sum(axis=(0, 3)) for each in (light, other))
+    return bool(np.mean(own[ring] > others[ring]) > 0.5)
 
 
 def is_occluded(comparison: Comparison, *, doubtful: bool = False) -> bool:
@@ -51,9 +51,9 @@ def is_occluded(comparison: Comparison, *, doubtful: bool = False) -> bool:
     changed = brightest(cv2.absdiff(np.sqrt(shot), np.sqrt(expected))) > 0.05
     # What is left of a change once it is explained as dimming, or as added white light.
     added = shot - expected
-    glare_like = (darkest(added) > 0.4 * brightest(added)) & (darkest(added) > 0)
+    glare_like = (darkest(added) > 0.5 * brightest(added)) & (darkest(added) > 0)
     ratios = (shot + 0.005) / (expected + 0.005)
-    shade_like = darkest(ratios) > 0.72 * brightest(ratios)
+    shade_like = (darkest(ratios) > 0.72 * brightest(ratios)) & (darkest(ratios) < 2)
     hand = skin(shot) & ~glare_like & ~shade_like & ~showing & (brightest(shot) < 0.9)
     inside = resize(comparison.inside.astype(np.uint8), shot.shape[1::-1]) > 0
     foreign = (changed & (hand if doubtful else lost | hand) & inside).astype(np.uint8)

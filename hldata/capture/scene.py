@@ -51,6 +51,10 @@ def _lead(bench: Bench, shots: list[Shot]) -> tuple[Leader, list[Take]]:
         return leader, bench.takes(leader.picture.view, others, leader.starts, judged=leader.clean)
 
     leader, takes = follow(choose_leader(bench, shots))
+    if sum(take.kinship == "shifted" for take in takes) > max(1, len(takes) / 2) and not leader.named:
+        # When most shots seem moved, it is the leader that was.
+        still = [take.shot for take in takes if take.kinship == "shifted"]
+        leader, takes = follow(choose_leader(bench, still))
     unfit = [take.shot for take in takes if take.shaken or take.kinship in ("shifted", "backdrop", "conflict")]
     if not leader.clean and 0 < len(unfit) < len(takes):
         # They are no witnesses: against them, any shot looks glared.

@@ -225,3 +225,10 @@ def test_lone_photos_stay_lone(tmp_path):
 def test_a_small_copy_is_not_enlarged_to_its_scene(tmp_path):
     shots = {"1_gt": shoot(card()), "2": shoot(card(), glare=TOP), "3": shoot(card(size=(384, 288)), glare=LEFT)}
     assert outcomes(ingest(tmp_path, shots, size="native")) == {"1_gt": "reference", "2": "highlight", "3": "too_small"}
+
+
+def test_a_clean_shot_of_the_moved_subject_does_not_lead(tmp_path):
+    places = (LEFT, RIGHT, TOP)
+    shots = {f"a/{n}": shoot(card(), glare=place) for n, place in enumerate(places)}
+    found = outcomes(ingest(tmp_path, shots | {"a/3": shoot(card(shift=(12, 7)))}))
+    assert found == dict.fromkeys(shots, "highlight") | {"a/3": "subject_moved"}
