@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels
-from hldata.imaging.colour import CLIPPED, brightest, grey
+from hldata.imaging.colour import brightest, grey
 from hldata.imaging.view import smooth
 
 GLARE_LIFT = 12
@@ -22,9 +22,6 @@ def glare_lift(shot: Pixels, expected: Pixels, slack: int = 1) -> Pixels:
     shot = smooth(shot, 0.8)
     rise = cv2.subtract(shot, smooth(allowed, 0.8))
     lift = cv2.min(brightest(rise), cv2.transform(rise, np.full((1, 3), 2 / 3)))  # One channel alone is a tint.
-    # On paper that is white already only the ink can rise, and smoothing has thinned it out.
-    room = smooth(cv2.compare(grey(expected), CLIPPED, cv2.CMP_LT), 0.8)
-    lift = cv2.divide(lift, cv2.max(room, 100), scale=255)
     darkened = cv2.subtract(grey(smooth(expected, 0.8)), grey(shot))
     lift = cv2.subtract(lift, cv2.dilate(darkened, _SQUARE, iterations=3 * slack))
     return cv2.morphologyEx(lift, cv2.MORPH_CLOSE, _SQUARE, iterations=slack + 1)

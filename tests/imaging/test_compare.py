@@ -76,7 +76,7 @@ def test_tone_is_fitted_outside_the_glare(name):
     comparison = compare(shot)
     assert np.abs(comparison.tone.apply(CLEAN) - srgb(lit).astype(float)).mean() < 1.2
     lift, mask = (shot - srgb(lit).astype(float)).max(axis=-1), comparison.lift >= 12
-    assert mask[lift >= 30].mean() > (0.8 if name == "clipping" else 0.95)  # On white, only thin ink rises.
+    assert mask[lift >= 30].mean() > (0.75 if name == "clipping" else 0.95)  # On white, only thin ink rises.
     assert mask[cv2.dilate(lift, np.ones((13, 13))) <= 3].mean() < 0.01
 
 
@@ -91,3 +91,8 @@ def test_a_stored_tone_can_be_undone():
     shot = srgb(TONES["lamp"](linear(CLEAN)) * 0.7)
     tone = Tone.from_json(compare(shot).tone.to_json())
     assert np.abs(tone.undo(shot) - CLEAN.astype(float)).mean() < 1
+
+
+@pytest.mark.parametrize("gain", [1.9, 2.5])
+def test_overexposure_is_not_glare(gain):
+    assert compare(shoot(CLEAN, gain=gain, move=(0.4, 0.3))).glare_area == 0
