@@ -123,9 +123,7 @@ class _Grouper:
         """Give lone shots a last chance by their features, then put spoiled ones with their neighbours."""
         lone = {n for n in pool if len(self.scenes[n]) == 1}
         if lone and len(pool) > 1:
-            typical = sorted(
-                {self._typical(sorted(self.scenes[n]))[1][0] for n in pool if n == min(self.scenes[n])} | lone
-            )
+            typical = sorted(self._typical(sorted(self.scenes[n]))[1][0] for n in pool if n == min(self.scenes[n]))
             pairs = [pair for pair in self.relations.sharing_features(typical, 2) if pair[0] in lone]
             self._join(self.relations.measure(pairs, "Grouping"))
         for (a, b), relation in sorted(self.relations.known.items(), key=lambda each: -each[1].match):

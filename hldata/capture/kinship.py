@@ -1,6 +1,7 @@
 """Whether two shots show one set-up, one subject that was moved, or different subjects."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeAlias
 
 import cv2
@@ -81,10 +82,11 @@ def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
         other_ink = (seen.missing & seen.inked).sum() > max(10, 0.8 * seen.testable.sum())
         return "same" if rough.central > LEAST_MATCH / 2 and not other_ink else "unrelated"
     second = None if pair.shaken else _second_motion(registrar, pair.moving, rough)  # Shake doubles the picture.
+    differs = cache(lambda: _differs(pair))
     if not second:
         if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
             return "backdrop" if rough.crisp else "unrelated"
-        if rough.central >= _CENTRAL_MATCH and not _differs(pair):
+        if rough.central >= _CENTRAL_MATCH and not differs():
             return "same"
     # One homography can straddle a subject and its desk, so the subject is fitted alone.
     middle = centre_weights(size_of(rough.texture)) > 0.4
@@ -103,7 +105,7 @@ def kinship_of(registrar: Registrar, pair: Registration) -> Kinship:
         return "backdrop"
     if rough.match < LEAST_MATCH or rough.central < LEAST_MATCH / 2:
         return "unrelated"
-    return "conflict" if _differs(pair) else "same"
+    return "conflict" if differs() else "same"
 
 
 def relate(first: View, second: View, *, closely: bool = True) -> Relation:

@@ -95,10 +95,13 @@ class Pairer:
         )
 
     def _has_small_text(self, window: Window) -> bool:
-        copy = self.scene.leader.copy
-        if self.frame.size is None or not (height := letter_height(copy)):
+        leader = self.scene.leader
+        if self.frame.size is None or not (height := letter_height(leader.copy)):
             return False
-        return height * self.scene.leader.size[1] / len(copy) / window.warp[1, 1] < LEGIBLE
+        return height * leader.size[1] / len(leader.copy) / window.warp[1, 1] < LEGIBLE
+
+    def _mask(self, lift: Pixels, window: Window) -> Pixels:
+        return window.pad(glare_mask(pull(lift, self.to_view @ window.warp, window.content)))
 
     def _labels(self, take: Take, window: Window, image: Pixels, reference: Pixels | None) -> dict[str, Any]:
         """The columns that come from comparing a shot, with its target and mask if there is a reference."""
@@ -106,7 +109,7 @@ class Pairer:
             return {"kind": None}
         name, to_view = stable_id(take.shot.checksum), self.to_view @ window.warp
         tone = take.tone.within(self.view.size, to_view, window.content)
-        mask = window.pad(glare_mask(pull(take.lift, to_view, window.content)))
+        mask = self._mask(take.lift, window)
         area = share(mask) if take.glare_area >= self.settings.min_glare else 0.0
         radius = take.blur_radius / float(to_view[0, 0]) if take.blur_radius >= self.settings.min_blur else 0.0
         kind = kind_of(glare=area > 0, blur=radius > 0)
@@ -138,7 +141,7 @@ class Pairer:
         """Whether what spoils a shot is still there inside the window."""
         if not self.labelled or take.lift is None or take.blur_radius >= self.settings.min_blur or not self._kind(take):
             return True
-        return bool(glare_mask(pull(take.lift, self.to_view @ window.warp, window.content)).any())
+        return bool(self._mask(take.lift, window).any())
 
     def _is_enlarged(self, take: Take, window: Window) -> bool:
         """Whether a shot has far fewer pixels than its scene's leader gives the window."""

@@ -98,11 +98,12 @@ def _testify(own: Glimpse, toned: Light, witnesses: list[tuple[Glimpse, Light]])
         shown, seen = (to_srgb(smooth(light, 2.0) if blurred else light) for light in (own.light, witness))
         regions = peaked_regions(glare_lift(shown, seen) * (own.inside & other.inside))
         votes += regions > 0
+        others = [each.light for each, _ in witnesses if each is not other]
         for number in np.unique(regions[regions > 0]):
             lifted = regions == number
             finger = len(witnesses) > 1 and skin(witness)[lifted].mean() > 0.4
-            hidden = _is_hidden(own.light, witness, lifted, [each.light for each, _ in witnesses if each is not other])
-            covered = (finger or hidden) and owns_outline(witness, own.light, lifted)
+            suspect = finger or _is_hidden(own.light, witness, lifted, others)
+            covered = suspect and owns_outline(witness, own.light, lifted)
             if not covered and not _is_shadow(own.light, witness, lifted):
                 plain |= lifted
     glare = plain | (votes >= max(2, 0.6 * len(witnesses)))

@@ -146,9 +146,6 @@ class Window:
         right, bottom = self.size[0] - self.content[0] - left, self.size[1] - self.content[1] - top
         return cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT)
 
-    def cut(self, image: Array) -> Array:
-        return self.pad(resample(image, self.warp, self.content))
-
 
 @dataclass(frozen=True)
 class Frame:

@@ -50,7 +50,9 @@ def _unless_clean(fitted: Fitted, had_glare: bool) -> Fitted:
 
 
 def _cut_mask(levels: Pixels, size: Size, warp: Warp, content: Size) -> Pixels:
-    return resample(levels, rescaling(size_of(levels), size) @ warp, content)
+    """`warp` leads into a picture of `size`, which `levels` covers at any resolution."""
+    cut = resample(levels, rescaling(size_of(levels), size) @ warp, content)
+    return cv2.threshold(cut, 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def fit_as_is(loaded: Loaded, frame: Frame) -> Fitted:
@@ -62,7 +64,7 @@ def fit_as_is(loaded: Loaded, frame: Frame) -> Fitted:
     glare = glare_mask(_plain_lift(loaded.target, loaded.input)) if loaded.mask is None else loaded.mask
     window = frame.window(size, interest_map(loaded.target, glare))
     target, shiny = (resample(image, window.warp, window.content) for image in (loaded.target, loaded.input))
-    mask = cv2.threshold(_cut_mask(glare, size, window.warp, window.content), 127, 255, cv2.THRESH_BINARY)[1]
+    mask = _cut_mask(glare, size, window.warp, window.content)
     fitted = Fitted(window, target, shiny, mask, to_source @ window.warp)
     return _unless_clean(fitted, loaded.mask is not None or bool(glare.any()))
 
@@ -87,9 +89,7 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
     if loaded.mask is None:
         mask = glare_mask(pull(comparison.lift, to_view @ window.warp, window.content))
     else:
-        mask = cv2.threshold(
-            resample(loaded.mask, to_input @ window.warp, window.content), 127, 255, cv2.THRESH_BINARY
-        )[1]
+        mask = _cut_mask(loaded.mask, size, to_input @ window.warp, window.content)
     fitted = Fitted(
         window,
         tone.apply(resample(loaded.target, window.warp, window.content)),

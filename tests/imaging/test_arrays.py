@@ -68,7 +68,7 @@ def test_windows_stay_inside_and_keep_the_shape(seed):
         outline = project(window.warp, corners(window.content))
         assert outline.min() >= 0 and (outline.max(axis=0) <= np.subtract(source, 1)).all()
         assert window.warp[0, 0] == window.warp[1, 1] >= 1
-        assert window.cut(np.zeros(source[::-1], np.uint8)).shape == (352, 512)
+        assert window.pad(resample(np.zeros(source[::-1], np.uint8), window.warp, window.content)).shape == (352, 512)
 
 
 def test_crop_follows_the_interest():
