@@ -12,38 +12,59 @@ if TYPE_CHECKING:
     from hldata.baseline.evaluate import evaluate
     from hldata.baseline.restore import restore
     from hldata.capture.ingest import ingest
+    from hldata.checks.verify import verify
+    from hldata.publish.export import export
+    from hldata.publish.subset import subset
+    from hldata.publish.withdraw import withdraw
     from hldata.release.reader import Release, open
+    from hldata.report.review import review
     from hldata.synthesis.degrade import Degrade, replay
     from hldata.synthesis.synth import synth
+    from hldata.workflows.audit import audit
     from hldata.workflows.demo import demo
+    from hldata.workflows.run import run
     from hldata.workflows.train import train_baseline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Degrade",
     "HldataError",
     "Release",
+    "audit",
     "demo",
     "evaluate",
+    "export",
     "ingest",
     "open",
     "replay",
     "restore",
+    "review",
+    "run",
+    "subset",
     "synth",
     "train_baseline",
+    "verify",
+    "withdraw",
 ]
 
 _HOMES = {
     "Degrade": "synthesis.degrade",
     "Release": "release.reader",
+    "audit": "workflows.audit",
     "demo": "workflows.demo",
     "evaluate": "baseline.evaluate",
+    "export": "publish.export",
     "ingest": "capture.ingest",
     "open": "release.reader",
     "replay": "synthesis.degrade",
     "restore": "baseline.restore",
+    "review": "report.review",
+    "run": "workflows.run",
+    "subset": "publish.subset",
     "synth": "synthesis.synth",
     "train_baseline": "workflows.train",
+    "verify": "checks.verify",
+    "withdraw": "publish.withdraw",
 }
 
 if not TYPE_CHECKING:

@@ -8,6 +8,10 @@ class HldataError(Exception):
     """Unusable input or usage. The message names the cause and the fix."""
 
 
+class BusyError(HldataError):
+    """Another command is writing the same folder."""
+
+
 class UnusableImageError(HldataError):
     """One image can't be used. `reason` is its code in `files.parquet`."""
 

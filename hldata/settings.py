@@ -1,6 +1,7 @@
 """One settings class per command. It serves both the command's flags and its function's keywords."""
 
 import difflib
+import json
 import math
 import re
 from pathlib import Path
@@ -54,6 +55,18 @@ def _sigma(text: str) -> str:
     return f"{ends[0]:g}:{ends[-1]:g}"
 
 
+def _as_list(value: object) -> object:
+    if isinstance(value, dict):
+        return [f"{key}={json.dumps(each) if not isinstance(each, str) else each}" for key, each in value.items()]
+    return [value] if isinstance(value, str) else value or []
+
+
+NameOrPath = Annotated[str, BeforeValidator(str)]
+Layout = Annotated[
+    NameOrPath | None, Field(description="A layout's name, or a TOML file of patterns. Default: detect it.")
+]
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
@@ -61,19 +74,31 @@ class Settings(BaseModel):
     def parse(cls, options: dict[str, Any]) -> Self:
         """Check `options`, and say in a sentence what is wrong with them."""
         try:
-            return cls(**options)
+            return cls(**{name: cls._spelt(name, value) for name, value in options.items()})
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 (nearest,) = difflib.get_close_matches(name, cls.model_fields, 1, 0)
                 raise HldataError(f"There is no option '{name}'. Did you mean '{nearest}'?") from None
+            if problem["type"] == "missing":
+                raise HldataError(f"--{name} is needed. {cls.model_fields[name].description}") from None
             advice = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             raise HldataError(f"--{name.replace('_', '-')} can't be {problem['input']!r}: {advice}.") from None
 
+    @classmethod
+    def _spelt(cls, name: str, value: Any) -> Any:
+        """A choice may be typed in any letter case."""
+        is_choice = name in cls.model_fields and "Literal" in str(cls.model_fields[name].annotation)
+        return value.strip().lower() if is_choice and isinstance(value, str) else value
 
-class FrameSettings(Settings):
-    """What every command that writes a release takes."""
+
+class PoolSettings(Settings):
+    workers: int | None = Field(None, ge=1, exclude=True, description="Processes. Default: one per core.")
+
+
+class FrameSettings(PoolSettings):
+    """What ingest and synth both take."""
 
     size: Annotated[str, _joined("x"), AfterValidator(_size)] = Field("512x352", description="WIDTHxHEIGHT, or native.")
     fit: Fit = Field("crop", description="How a picture of another shape is fitted.")
@@ -82,7 +107,7 @@ class FrameSettings(Settings):
     )
     seed: int = Field(0, ge=0, description="Seed of every random choice.")
     licence: str | None = Field(None, description="The licence to record, such as CC-BY-4.0.")
-    workers: int | None = Field(None, ge=1, exclude=True, description="Processes. Default: one per core.")
+    scheduler: str | None = Field(None, exclude=True, description="A Dask scheduler's address, to work on its cluster.")
 
     @property
     def dimensions(self) -> tuple[int, int] | None:
@@ -104,7 +129,7 @@ class IngestSettings(FrameSettings):
 
 
 class SynthSettings(FrameSettings):
-    layout: str | None = Field(None, description="A layout's name, or a TOML file of patterns. Default: detect it.")
+    layout: Layout = None
     count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
     blur: Literal["gaussian", "camera"] | None = Field(
         None, description="Default: gaussian for paired sources or with --sigma, else camera."
@@ -144,10 +169,57 @@ class TrainSettings(ScoreSettings):
     ablation: str | None = Field(None, description="One of the papers' ablations, such as no-cbam.")
     steps: int | None = Field(None, ge=1, description="Stop after this many steps.")
     minutes: float | None = Field(None, gt=0, description="Stop after this many minutes of training.")
-    vgg: str | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layer.")
+    vgg: NameOrPath | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layer.")
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
 
 
 class DemoSettings(Settings):
     minutes: float = Field(3.0, gt=0, description="Minutes of training.")
     scenes: int = Field(300, ge=1, description="Synthetic scenes.")
+
+
+class VerifySettings(PoolSettings):
+    checksums: Path | None = Field(None, description="A sha256sum listing of the images that it must have.")
+
+
+class AuditSettings(PoolSettings):
+    layout: Layout = None
+    count: int | None = Field(None, ge=1, description="Measure only this many pairs. Default: all.")
+
+
+class ReviewSettings(Settings):
+    port: int = Field(0, ge=0, le=65535, description="Default: any free one.")
+    headless: bool = Field(False, description="Only print the address; open no browser.")
+
+
+class ExportSettings(Settings):
+    format: Literal["hf", "webdataset", "folders"] = Field(description="hf, webdataset or folders.")
+    name: str | None = Field(None, description="The dataset's name. Default: that of the release's folder.")
+    licence: str | None = Field(None, description="The licence to state. Default: the release's.")
+
+
+class SubsetSettings(Settings):
+    on: Literal["train", "val", "test"] | None = Field(None, description="The split to take from. Default: all.")
+    pairs: int | None = Field(None, ge=0, description="Labelled samples. Default: all.")
+    unlabelled: int | None = Field(None, ge=0, description="Unlabelled samples. Default: all.")
+    seed: int = Field(0, ge=0, description="Seed of the choice.")
+
+
+class WithdrawSettings(Settings):
+    subject: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        min_length=1,
+        description="A subject's id, or that of one of its scenes or samples, or a file's name. Repeat it.",
+    )
+
+
+class RunSettings(Settings):
+    folder: Path | None = Field(None, description="Where the recipe's paths start. Default: beside the recipe.")
+    set: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="KEY=VALUE, for every step that takes it. Repeat it."
+    )
+
+    @property
+    def overrides(self) -> dict[str, str]:
+        if odd := [each for each in self.set if "=" not in each]:
+            raise HldataError(f"--set can't be {odd[0]!r}: give KEY=VALUE, such as count=10.")
+        return {key: value.strip() for key, _, value in (each.partition("=") for each in self.set)}

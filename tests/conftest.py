@@ -1,7 +1,10 @@
+import shutil
+
 import loky
 import pytest
 
 import hldata
+from helpers import card, save, shoot, surface
 
 
 @pytest.fixture(autouse=True)
@@ -15,3 +18,33 @@ def drawn(tmp_path_factory):
     out = tmp_path_factory.mktemp("shared") / "drawn"
     hldata.synth(out=out, count=16, size="256x176", split="0.4,0.1,0.5", workers=1)
     return hldata.open(out)
+
+
+@pytest.fixture(scope="session")
+def _captured(tmp_path_factory):
+    """Two labelled scenes, one with names that are markup and a formula, and an unlabelled one."""
+    root = tmp_path_factory.mktemp("captured")
+    shots = {
+        "club/1.jpg": shoot(card(1)),
+        "club/<img onerror=alert(1) src=x>.jpg": shoot(card(1), glare=(0.4, 0.5), seed=1),
+        "club/shaken.jpg": shoot(card(1), shake=15, seed=2),
+        "=1+1.jpg": shoot(surface(3, (768, 576)), glare=(0.6, 0.4), gain=0.6, seed=3),
+        "secret-name.jpg": shoot(surface(3, (768, 576)), gain=0.6, seed=4),
+        "lone/only.jpg": shoot(surface(8, (768, 576)), glare=(0.5, 0.5)),
+    }
+    for name, pixels in shots.items():
+        save(root / "photos" / name, pixels)
+    shutil.copy(root / "photos" / "club" / "1.jpg", root / "photos" / "club" / "1 copy.jpg")
+    hldata.ingest(root / "photos", root / "release", workers=1, split="1,0,0", licence="CC-BY-4.0")
+    return root
+
+
+@pytest.fixture
+def captured(_captured, tmp_path):
+    """A copy to change. Its sources are in `photos` beside it."""
+    return hldata.open(shutil.copytree(_captured, tmp_path / "captured") / "release")
+
+
+@pytest.fixture
+def drawn_copy(drawn, tmp_path):
+    return hldata.open(shutil.copytree(drawn.path, tmp_path / "drawn"))

@@ -1,11 +1,15 @@
 """Pictures with known faults, made independently of the code that finds them."""
 
+import json
 import subprocess
 import sys
 from functools import cache
+from hashlib import sha256
 
 import cv2
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image, ImageDraw, ImageFont
 
 from hldata.synthesis.surfaces.lettering import Lettering
@@ -88,3 +92,13 @@ def run_cli(*arguments, without=()):
     """Run the command in a new process, in which the modules `without` are not installed."""
     code = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); from hldata.cli import main; main()"
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+
+
+def edit_manifest(root, change):
+    """Apply `change` to the list of rows, and keep release.json true to the result."""
+    table = pq.read_table(root / "manifest.parquet")
+    change(rows := table.to_pylist())
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), root / "manifest.parquet")
+    info = json.loads((root / "release.json").read_text())
+    info["checksums"]["manifest.parquet"] = sha256((root / "manifest.parquet").read_bytes()).hexdigest()
+    (root / "release.json").write_text(json.dumps(info))

@@ -43,13 +43,14 @@ class Augmenter:
         return list(transform(**named).values())
 
     def _window(self, images: list[Pixels], size: Size, rng: np.random.Generator) -> tuple[slice, slice]:
-        """Half the time, the one of a few windows in which the first image is brightest against the second."""
+        """Of a few windows, the one in which the two images differ most."""
         spare = np.maximum(np.subtract(size_of(images[0]), size), 0)
-        starts = rng.integers(spare + 1, size=(_TRIES if spare.any() and rng.random() < 0.5 else 1, 2))
-        windows = [np.s_[top : top + size[1], left : left + size[0]] for left, top in starts]
-        if len(windows) == 1:
-            return windows[0]
-        return max(windows, key=lambda window: sum(cv2.mean(images[0][window])) - sum(cv2.mean(images[1][window])))
+        if not spare.any():
+            return np.s_[:, :]
+        windows = [
+            np.s_[top : top + size[1], left : left + size[0]] for left, top in rng.integers(spare + 1, size=(_TRIES, 2))
+        ]
+        return max(windows, key=lambda window: cv2.norm(images[0][window], images[1][window], cv2.NORM_L1))
 
     def _centre(self, image: Array) -> Array:
         """Trim to the crop, or mirror up to it."""

@@ -10,6 +10,7 @@ import torch
 
 from hldata.baseline.augment import Augmenter
 from hldata.baseline.cache import ImageCache
+from hldata.baseline.model import reduced
 from hldata.baseline.remix import glare_of, recolour, with_glare
 from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
@@ -18,9 +19,12 @@ from hldata.synthesis.degrade import Degrade
 from hldata_restoration.learner import Batch
 from hldata_restoration.recipe import Recipe
 
+GLARE_KINDS = ("highlight", "highlight_blur")
+
 _GAMMA = 2.2
+_OVERVIEW_EVERY, _OVERVIEWS_REMIXED = 3, 2
 _FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.15
-_AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.5, 0.6, 0.25
+_AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.4, 0.5, 0.25
 
 
 @lru_cache(maxsize=8)
@@ -39,6 +43,7 @@ class Feed:
         pairs = samples.dropna(subset="target")
         self._pairs, self._kinds = pairs[["input", "target"]].to_numpy(), pairs["kind"].to_numpy()
         self._highlights = np.flatnonzero(self._kinds == "highlight")
+        self._glared = self._highlights if len(self._highlights) else np.flatnonzero(np.isin(self._kinds, GLARE_KINDS))
         scarcity = np.clip(_FEW_SUBJECTS / pairs["subject_id"].nunique(), _LEAST_REMIXED, 1)
         self._remixed = scarcity if recipe.remix else 0
         unlabelled = samples[samples["target"].isna()].groupby(["release", "scene_id"], sort=False)
@@ -57,20 +62,30 @@ class Feed:
         epoch, place = divmod(position, count)
         return _order(self.seed, stream, epoch, count)[place], item_rng(self.seed, stream, "draw", position)
 
-    def _crop(self, number: int, rng: np.random.Generator) -> list[Array]:
-        return self._augment([self._images[path] for path in self._pairs[number]], [], rng)
+    def _crop(self, number: int, rng: np.random.Generator, overview: bool) -> list[Array]:
+        images = [self._images[path] for path in self._pairs[number]]
+        if overview:
+            area = self.recipe.overview * rng.uniform(0.8, 1.25) ** 2
+            images = [reduced(image, area) for image in images]
+        return self._augment(images, [], rng)
 
     def _pair(self, position: int) -> list[Array]:
         number, rng = self._draw("pairs", position, len(self._pairs))
-        shot, target = self._crop(number, rng)
-        if rng.random() >= self._remixed:
+        overview = bool(self.recipe.overview) and position % _OVERVIEW_EVERY == 0
+        if overview:
+            number = rng.choice(self._glared)
+        elif self.recipe.overview and self._kinds[number] == "highlight" and rng.random() < 0.5:
+            number = rng.integers(len(self._pairs))  # The overviews teach glare, so close crops lean to blur.
+        shot, target = self._crop(number, rng, overview)
+        if rng.random() >= self._remixed * (_OVERVIEWS_REMIXED if overview else 1):
             return [shot, target]
         blurred = self._kinds[number] == "blur"
         if not blurred and rng.random() < _AS_RELEASED:
             return recolour([shot, target], rng, freely=False)
         shot, target = recolour([shot if blurred else target, target], rng, freely=True)
         if len(self._highlights) and rng.random() < (_GLARE_ON_BLUR if blurred else _GLARE_ON_CLEAN):
-            shot = with_glare(shot, glare_of(*self._crop(rng.choice(self._highlights), rng)), rng, blurred=blurred)
+            glare = glare_of(*self._crop(rng.choice(self._highlights), rng, overview))
+            shot = with_glare(shot, glare, rng, blurred=blurred)
         return [shot, target]
 
     def _views(self, position: int) -> list[Array]:
@@ -91,6 +106,6 @@ class Feed:
         inputs, targets = zip(*(self._pair(index * size + n) for n in range(size)), strict=True)
         if not views:
             return Batch(_stack(inputs), _stack(targets))
-        scenes = max(1, size // 4 if self.recipe.anneal else size)
+        scenes = size // 6 if self.recipe.anneal else size
         first, second, *gains = zip(*(self._views(index * scenes + n) for n in range(scenes)), strict=True)
         return Batch(_stack(inputs), _stack(targets), _stack(first + second), _stack(gains[0] + gains[1]))

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from hldata.errors import HldataError, needs_extra
-from hldata.imaging import Pixels, size_of
-from hldata.imaging.geometry import resize
+from hldata.imaging import Array, Pixels, size_of
+from hldata.imaging.geometry import halve, resize
 from hldata.imaging.view import smooth
 from hldata_restoration import RestorationError
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MODEL, METRICS, REPORT = "model.safetensors", "metrics.json", "report.html"
 _TRAINED_AREA = 512 * 352
+_OVERVIEW_SAY = 0.7  # The two passes err differently, so a blend beats either.
+_DOUBTFUL = 6  # A broad change of fewer levels is more often the network hedging than glare, and is faded out.
 
 
 @contextmanager
@@ -53,17 +55,41 @@ class Model:
             return cls(load_network(path).to(choose_device(device), memory_format=torch.channels_last))  # type: ignore[call-overload]
 
     def __call__(self, image: Pixels) -> Pixels:
-        from hldata_restoration.inference import TILE, restore_pixels
-
         start = time.perf_counter()
-        restored = restore_pixels(self.network, image)
-        scale = np.sqrt(_TRAINED_AREA / (image.shape[0] * image.shape[1]))
-        if max(size_of(image)) > TILE and scale < 0.7:
-            # No tile sees a large highlight whole, so broad changes are taken from a pass at the training size.
-            size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
-            whole = restore_pixels(self.network, resize(image, size))
-            missing = smooth(whole.astype(np.float32) - resize(restored, size), 2.0)
-            for sign, change in ((1, cv2.add), (-1, cv2.subtract)):
-                change(restored, cv2.resize(np.rint(sign * missing).clip(0).astype(np.uint8), size_of(image)), restored)
+        restored = self._restore(image)
         self.seconds.append(time.perf_counter() - start)
         return restored
+
+    def _restore(self, image: Pixels) -> Pixels:
+        """No crop or tile shows a large highlight whole, so broad changes are taken from smaller copies."""
+        from hldata_restoration.inference import TILE, restore_pixels
+
+        restored, area = restore_pixels(self.network, image), image.shape[0] * image.shape[1]
+        overview = getattr(self.network, "overview", 0)
+        if max(size_of(image)) > TILE and area > 2 * _TRAINED_AREA:
+            whole = self._restore(reduced(image, _TRAINED_AREA))
+            _shift(restored, _broad_change(resize(restored, size_of(whole)), whole))
+        elif overview and area > 2 * overview:
+            small = reduced(image, overview)
+            close = _broad_change(small, resize(restored, size_of(small)))
+            blend = close + _OVERVIEW_SAY * (_broad_change(small, restore_pixels(self.network, small)) - close)
+            strength = smooth(np.abs(blend).mean(axis=2), 6.0)[..., None] ** 2
+            _shift(restored, blend * strength / (strength + _DOUBTFUL**2) - close)
+        return restored
+
+
+def reduced(image: Pixels, area: float) -> Pixels:
+    """`image` with about `area` pixels, or as it is if it has fewer."""
+    scale = min(1, np.sqrt(area / (image.shape[0] * image.shape[1])))
+    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+    return resize(halve(image) if scale < 0.5 and min(size) > 1 else image, size)
+
+
+def _broad_change(before: Pixels, after: Pixels) -> Array:
+    return smooth(after.astype(np.float32) - before, 1.5)
+
+
+def _shift(image: Pixels, levels: Array) -> None:
+    """Add a smaller map of `levels` to `image`, in place."""
+    for sign, change in ((1, cv2.add), (-1, cv2.subtract)):
+        change(image, cv2.resize(np.rint(sign * levels).clip(0, 255).astype(np.uint8), size_of(image)), image)

@@ -1,7 +1,7 @@
 """Train a network on a corpus."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,18 @@ import pandas as pd
 from torch import nn
 
 from hldata.baseline.corpus import fingerprint, held_out, labelled, read, spread
-from hldata.baseline.feed import Feed
+from hldata.baseline.feed import GLARE_KINDS, Feed
 from hldata.baseline.model import MODEL, Model
 from hldata.imaging.metrics import psnr
 from hldata.parallel import progress
 from hldata.release.identity import stable_id
 from hldata.settings import TrainSettings
-from hldata_restoration.checkpoint import save_network
+from hldata_restoration.checkpoint import load, save_network
 from hldata_restoration.devices import Team, choose_device
 from hldata_restoration.learner import Learner
-from hldata_restoration.recipe import choose_recipe
-from hldata_restoration.trainer import Budget, History, Trainer
+from hldata_restoration.migration import format_one_text
+from hldata_restoration.recipe import Recipe, choose_recipe
+from hldata_restoration.trainer import CHECKPOINT, Budget, History, Trainer
 
 _QUICK_MINUTES = 10
 _VALIDATED = {"quick": 24, "paper": 200}
@@ -39,11 +40,22 @@ def _mean_psnr(samples: pd.DataFrame, network: nn.Module) -> float:
     return sum(psnr(model(read(shot)), read(target)) for shot, target in pairs) / len(samples)
 
 
+def _recipe_for(corpus: pd.DataFrame, out: Path, settings: TrainSettings, preset: str) -> tuple[Recipe, str]:
+    """The recipe, and the identity of a run with it on this data."""
+    recipe, data = choose_recipe(settings.model, preset, settings.ablation), fingerprint(corpus)
+    migrated = stable_id(data, format_one_text(recipe), settings.seed)
+    if (out / CHECKPOINT).exists() and load(out / CHECKPOINT)[1].get("history", {}).get("fingerprint") == migrated:
+        return replace(recipe, overview=0), migrated
+    if not labelled(corpus, "train")["kind"].isin(GLARE_KINDS).any():
+        recipe = replace(recipe, overview=0)
+    return recipe, stable_id(data, recipe, settings.seed)
+
+
 def train(corpus: pd.DataFrame, out: Path, settings: TrainSettings) -> Trained | None:
     """Train, or resume, in `out`, and store the model there. Under torchrun, all but the first process get None."""
     team = Team(choose_device(settings.device))
     preset = settings.preset or ("paper" if team.device.type == "cuda" else "quick")
-    recipe = choose_recipe(settings.model, preset, settings.ablation)
+    recipe, identity = _recipe_for(corpus, out, settings, preset)
     learner = Learner(recipe, team, seed=settings.seed, vgg=settings.vgg)
     out.mkdir(parents=True, exist_ok=True)
     feed = Feed(corpus[corpus["split"] == "train"], recipe, out, settings.seed, team.size)
@@ -57,7 +69,6 @@ def train(corpus: pd.DataFrame, out: Path, settings: TrainSettings) -> Trained |
     # Where `val` is what gets scored, selecting on it would flatter the score.
     validation = spread(labelled(corpus, "val"), _VALIDATED[preset] if held_out(corpus) == "test" else 0)
     selects = validation["subject_id"].nunique() >= _LEAST_VALIDATION_SUBJECTS
-    identity = stable_id(fingerprint(corpus), recipe, settings.seed)
     trainer = Trainer(learner, out, identity, partial(_mean_psnr, validation) if selects else None)
 
     with progress("Training", 100, hidden=not team.leads) as bar:

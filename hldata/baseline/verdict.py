@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hldata.baseline.corpus import read, spread, trusted
-from hldata.checks.pairs import measure_pair
+from hldata.checks.pairs import MOST_SHIFT, MOST_TONE, measure_pair
 from hldata.imaging import Pixels
 from hldata.imaging.metrics import psnr
 from hldata.parallel import progress
@@ -49,7 +49,8 @@ def check_pairs(corpus: pd.DataFrame) -> list[Check]:
         for rows in releases:
             measured = []
             for shot, target in zip(rows["input"], rows["target"], strict=True):
-                measured.append(vars(measure_pair(read(shot), read(target))))
+                flaws = measure_pair(read(shot), read(target))
+                measured.append({"related": flaws.related, "shift": flaws.shift, "tone": flaws.tone})
                 bar.update()
             checks += _judge_pairs(pd.DataFrame(measured, dtype=float), rows["name"].iloc[0])
     return checks
@@ -63,9 +64,9 @@ def _judge_pairs(flaws: pd.DataFrame, release: str) -> list[Check]:
         _at_most("mismatched", f"{release}: share of targets unlike their input", strangers, 0.1,
                  f"In {release}, {strangers:.0%} of the targets are mismatched: they show something else than their "
                  "input, as if shuffled. Pair them by key."),
-        _at_most("misaligned", f"{release}: misalignment, px, 80th percentile", shift, 0.5,
+        _at_most("misaligned", f"{release}: misalignment, px, 80th percentile", shift, MOST_SHIFT,
                  f"In {release}, a fifth of the pairs are misaligned by {shift:.1f} px or more. {mend}"),
-        _at_most("tone", f"{release}: tone difference, levels, 80th percentile", tone, 3.0,
+        _at_most("tone", f"{release}: tone difference, levels, 80th percentile", tone, MOST_TONE,
                  f"In {release}, a fifth of the pairs differ in tone by {tone:.1f} levels or more. {mend}"),
     ]  # fmt: skip
     # Strangers have no alignment or tone to speak of.

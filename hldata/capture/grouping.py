@@ -99,6 +99,9 @@ class _Grouper:
         links = (self.relations.known[n, n + 1].kinship for n in range(a, b))
         return any(len(self.scenes[n]) == 1 for n in range(a, b + 1)) or (b == a + 2 and "conflict" in links)
 
+    def _groups(self, pool: list[int]) -> list[list[int]]:
+        return [sorted(group) for group in {id(self.scenes[n]): self.scenes[n] for n in pool}.values()]
+
     def _typical(self, members: list[int]) -> tuple[Array, list[int]]:
         """A group's mean sketch, and its shots from the most typical, which is usually the cleanest, down."""
         sketches = self.sketches[members].astype(np.float32)
@@ -110,7 +113,7 @@ class _Grouper:
         for _ in range(_ROUNDS):
             pairs = []
             for pool in numbers:
-                groups = list({id(self.scenes[n]): sorted(self.scenes[n]) for n in pool}.values())
+                groups = self._groups(pool)
                 if len(groups) > 1:
                     means, ranked = zip(*map(self._typical, groups), strict=True)
                     for a, b in alike_in_place(np.array(means), 2):
@@ -123,7 +126,7 @@ class _Grouper:
         """Give lone shots a last chance by their features, then put spoiled ones with their neighbours."""
         lone = {n for n in pool if len(self.scenes[n]) == 1}
         if lone and len(pool) > 1:
-            typical = sorted(self._typical(sorted(self.scenes[n]))[1][0] for n in pool if n == min(self.scenes[n]))
+            typical = sorted(self._typical(group)[1][0] for group in self._groups(pool))
             pairs = [pair for pair in self.relations.sharing_features(typical, 2) if pair[0] in lone]
             self._join(self.relations.measure(pairs, "Grouping"))
         for (a, b), relation in sorted(self.relations.known.items(), key=lambda each: -each[1].match):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hldata.capture.decisions import DECISIONS, HEADER, read_decisions
+from hldata.capture.decisions import read_decisions
 from hldata.capture.grouping import group_shots
 from hldata.capture.inventory import INVENTORY, Entry, Inventory
 from hldata.capture.jobs import plan_jobs, run_jobs
@@ -16,6 +16,7 @@ from hldata.capture.workspace import Memo, Workspace
 from hldata.errors import HldataError
 from hldata.imaging.geometry import Frame
 from hldata.parallel import Workers
+from hldata.release.decisions import DECISIONS, Sheet
 from hldata.release.folder import WORK, PathArg, as_paths
 from hldata.release.identity import split_of
 from hldata.release.reader import Release
@@ -35,9 +36,11 @@ def ingest(sources: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -
     settings, folders, (root,) = IngestSettings.parse(options), as_paths(sources), as_paths(out)
     earlier = check_destination(root, folders, "ingest")
     files = walk_all(folders, may_be_empty=earlier is not None)  # A wiped card will do to apply decisions.
+    if settings.dry_run and settings.scheduler:
+        raise HldataError("--dry-run works in a temporary folder, which a cluster can't see. Leave out --scheduler.")
     if settings.dry_run:
         with tempfile.TemporaryDirectory() as scratch, write_release(Path(scratch, "release"), [], "ingest") as writer:
-            _ingest(files, root, Workspace(writer.work, root / WORK), writer, settings, earlier)
+            _ingest(files, root, Workspace(writer.work, root.absolute() / WORK), writer, settings, earlier)
         return replace(writer.summary, path=None)
     with write_release(root, folders, "ingest") as writer:
         _ingest(files, root, Workspace(writer.work), writer, settings, earlier)
@@ -80,7 +83,7 @@ def _describe(
     entries: list[Entry], writer: ReleaseWriter, settings: IngestSettings, earlier: dict[str, Any] | None
 ) -> None:
     names, recorded = sorted({entry.source for entry in entries if entry.shot}), settings.model_dump(mode="json")
-    writer.info = {
+    writer.info |= {
         "licence": settings.licence or (earlier["licence"] if earlier else None),
         "sources": [{"name": name, "layout": None, "terms": None} for name in names],
         "settings": recorded,
@@ -90,6 +93,7 @@ def _describe(
     ]
     if not writer.summary.samples:
         writer.summary.notes.append("No shot could be kept, so the release is empty.")
+    writer.summary.note_empty_test(settings.shares[2])
     if changed:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
         writer.summary.notes.append(f"The whole release now follows today's {flags}.")
@@ -104,14 +108,21 @@ def _ingest(
     earlier: dict[str, Any] | None,
 ) -> None:
     known = _earlier_entries(root, workspace, files, bool(earlier))
-    with Workers(settings.workers) as workers:
+    withdrawn = frozenset(earlier.get("withdrawn", ()) if earlier else ())
+    with Workers(settings.workers, settings.scheduler) as workers:
         memo = Memo(workspace, workers)
-        entries = Inventory(workspace, Frame.of(settings), workers, known).update(files)
+        entries = Inventory(workspace, Frame.of(settings), workers, known, withdrawn).update(files)
         shots = [entry.shot for entry in entries if entry.shot]
         if not shots:
-            bad = next(entry.record for entry in entries if entry.record and entry.record.status == "rejected")
+            bad = min(
+                (entry.record for entry in entries if entry.record),
+                key=lambda file: file.reason != "withdrawn" and file.status != "rejected",
+                default=None,
+            )
+            if bad is None:
+                raise HldataError("There are no photos. Name a folder with JPEG, HEIC, PNG, TIFF or raw files.")
             raise HldataError(f"None of the photos can be used. For example, {bad.source_file}: {bad.message}")
-        decisions = read_decisions(root / DECISIONS, entries)
+        decisions = read_decisions(root, entries)
         scenes = run_jobs(plan_jobs(group_shots(shots, memo), decisions), memo, settings, writer.images, root)
         entries = _write_rows(scenes, entries, memo, writer, settings)
     _describe(entries, writer, settings, earlier)
@@ -120,4 +131,4 @@ def _ingest(
     stored = [*shots, *(scene.portrait for scene in scenes)]
     workspace.keep_only("copies", {name for shot in stored for name in (*shot.stored_parts, shot.stored("words.npy"))})
     if not settings.dry_run and not (root / DECISIONS).exists():
-        (root / DECISIONS).write_text(HEADER, encoding="utf-8")
+        Sheet(root).save()

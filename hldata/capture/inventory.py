@@ -1,6 +1,7 @@
 """Every file that a release has ever been given. Ingest adds: a file stays listed after its card is wiped."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -9,8 +10,9 @@ from hldata.capture.shots import Shot, Unusable, copy_key, read_shot
 from hldata.capture.workspace import Workspace
 from hldata.errors import HldataError
 from hldata.imaging.geometry import Frame
-from hldata.imaging.read import RAW_SUFFIXES, raw_capture_time
+from hldata.imaging.read import CRASHED, RAW_SUFFIXES, raw_capture_time
 from hldata.parallel import Workers
+from hldata.release.identity import stable_id
 from hldata.release.schema import FileRecord
 from hldata.sources.walk import File, natural_key
 
@@ -79,6 +81,7 @@ class Inventory:
     frame: Frame
     workers: Workers
     earlier: list[Entry]
+    withdrawn: frozenset[str]
 
     def _is_stored(self, entry: Entry) -> bool:
         shot = entry.shot
@@ -98,9 +101,9 @@ class Inventory:
         ]
         unread = [n for n, entry in enumerate(entries) if not entry.shot]
         read = partial(read_shot, self.workspace, self.frame)
-        for n, result in zip(
-            unread, self.workers.map(read, [files[n] for n in unread], "Reading", batch=4), strict=True
-        ):
+        crash = Unusable("unreadable", CRASHED)
+        results = self.workers.map(read, [files[n] for n in unread], "Reading", batch=4, crashed=lambda _: crash)
+        for n, result in zip(unread, results, strict=True):
             if isinstance(result, Unusable):
                 record = FileRecord(
                     source_file=entries[n].name, status="rejected", reason=result.reason, message=result.message
@@ -129,35 +132,48 @@ class Inventory:
 
     def update(self, files: list[File]) -> list[Entry]:
         """The earlier entries with today's files merged in."""
-        today = self._scan(files)
-        kept = self._still_wanted(today)
+        today = [self._unless_withdrawn(entry) for entry in self._scan(files)]
+        kept = [entry for entry in self._still_wanted(today) if not self._is_withdrawn(entry)]
         if lost := [entry.name for entry in kept if entry.shot and not self._is_stored(entry)]:
             raise HldataError(
                 f"{len(lost)} shots of this release, such as {lost[0]}, are not among today's sources and have no "
                 "working copy for this --size and --fit. Give their folders too, keep the earlier settings, or name "
                 "another --out."
             )
-        history = {(entry.given_as, entry.checksum): entry for entry in self.earlier}
-        by_content = {entry.checksum: entry for entry in self.earlier if entry.shot}
-        by_name = {entry.given_as: entry for entry in self.earlier if entry.shot}
-        taken = {entry.name for entry in kept} | {
-            history[key].name for entry in today if (key := (entry.given_as, entry.checksum)) in history
-        }
-        merged = []
-        for entry in today:
-            same = history.get((entry.given_as, entry.checksum))
-            name, card = same.name if same else entry.given_as, 1
-            while not same and name in taken:
+        merged = self._with_earlier_ids(self._named_apart(today, kept))
+        return _without_copies([*kept, *merged], {entry.name for entry in self.earlier if entry.shot})
+
+    def _is_withdrawn(self, entry: Entry) -> bool:
+        return bool(self.withdrawn and entry.checksum and stable_id(entry.checksum) in self.withdrawn)
+
+    def _unless_withdrawn(self, entry: Entry) -> Entry:
+        if not self._is_withdrawn(entry):
+            return entry
+        return Entry(entry.given_as, entry.source, record=FileRecord.withdrawn(entry.name))
+
+    def _named_apart(self, today: list[Entry], kept: list[Entry]) -> Iterator[tuple[Entry, bool]]:
+        """Each entry under its name in the release, and whether that had to be a new card's."""
+        history = {(entry.given_as, entry.checksum): entry.name for entry in self.earlier}
+        known = [history.get((entry.given_as, entry.checksum)) for entry in today]
+        taken = {*known, *(entry.name for entry in kept)}
+        for entry, earlier_name in zip(today, known, strict=True):
+            name, card = earlier_name or entry.given_as, 1
+            while not earlier_name and name in taken:
                 name = f"card-{(card := card + 1)}/{entry.given_as}"
             taken.add(name)
-            before = by_content.get(entry.checksum) or (by_name.get(entry.given_as) if card == 1 else None)
-            ids = (
-                {"scene_id": before.scene_id, "subject_id": before.subject_id, "source": before.source}
+            yield entry.named(name), card > 1
+
+    def _with_earlier_ids(self, named: Iterator[tuple[Entry, bool]]) -> Iterator[Entry]:
+        """A renamed or edited photo keeps its scene and subject."""
+        by_content = {entry.checksum: entry for entry in self.earlier if entry.shot}
+        by_name = {entry.given_as: entry for entry in self.earlier if entry.shot}
+        for entry, from_new_card in named:
+            before = by_content.get(entry.checksum) or (None if from_new_card else by_name.get(entry.given_as))
+            yield (
+                replace(entry, scene_id=before.scene_id, subject_id=before.subject_id, source=before.source)
                 if before
-                else {}
+                else entry
             )
-            merged.append(replace(entry.named(name), **ids))  # type: ignore[arg-type]
-        return _without_copies([*kept, *merged], {entry.name for entry in self.earlier if entry.shot})
 
     def _still_wanted(self, today: list[Entry]) -> list[Entry]:
         """The earlier entries that none of today's files is, renames or replaces."""

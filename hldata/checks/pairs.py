@@ -9,9 +9,12 @@ from hldata.imaging import Array, Pixels, size_of
 from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import corners, project, rescaling
-from hldata.imaging.glare import GLARE_LIFT
+from hldata.imaging.glare import GLARE_LIFT, glare_mask
 from hldata.imaging.register import Registrar
 from hldata.imaging.view import View, smooth
+
+MOST_SHIFT, MOST_TONE = 0.5, 3.0
+"""Of a sound pair, in pixels and in levels."""
 
 _LEAST_MATCH = 0.3
 _LEAST_PRINT = 0.02
@@ -26,6 +29,9 @@ class PairFlaws:
     """Mean misalignment, in pixels."""
     tone: float | None = None
     """Mean difference of tone outside the glare, in levels."""
+    blur_radius: float | None = None
+    glare: Pixels | None = None
+    """A mask, at the size at which the two were compared."""
 
 
 def _tone_difference(comparison: Comparison, clear: Array) -> float:
@@ -51,4 +57,6 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     moved = project(np.linalg.inv(to_view) @ registration.warp @ to_view, points)
     # A shake's own path hides where the picture lies.
     shift = None if registration.shaken else float(np.linalg.norm(moved - points, axis=1).mean())
-    return PairFlaws(True, shift, _tone_difference(comparison, clear) if clear.mean() > 0.2 else None)
+    tone = _tone_difference(comparison, clear) if clear.mean() > 0.2 else None
+    radius = registration.blur.radius / float(to_view[0, 0]) if registration.blur.radius >= 1 else 0.0
+    return PairFlaws(True, shift, tone, radius, glare_mask(comparison.lift))

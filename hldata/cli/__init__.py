@@ -6,7 +6,7 @@ import sys
 from hldata.cli.commands import app
 from hldata.errors import HldataError
 
-_UNUSABLE = 2
+_UNUSABLE, _INTERRUPTED = 2, 130
 
 
 def main() -> None:
@@ -14,6 +14,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # File names need not fit the terminal's encoding.
     try:
         app(prog_name="hldata")
+    except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            print("\nInterrupted. Nothing is lost: run the same command again to finish.", file=sys.stderr)
+        raise
+    except MemoryError:
+        print("Error: Out of memory. Run the command again with fewer --workers, or a smaller --size.", file=sys.stderr)
+        sys.exit(_UNUSABLE)
     except HldataError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(_UNUSABLE)

@@ -6,13 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import hldata
+from hldata import settings
 from hldata.cli import printing
 from hldata.cli.flags import flags
-from hldata.settings import DemoSettings, DeviceSettings, EvaluateSettings, IngestSettings, SynthSettings, TrainSettings
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+OneRelease = Annotated[Path, typer.Argument(metavar="RELEASE")]
+Releases = Annotated[list[Path], typer.Argument(metavar="RELEASE...")]
 ReleaseOut = Annotated[Path, typer.Option(metavar="RELEASE", help="The release's folder.")]
 
 
@@ -30,14 +32,14 @@ def root(
 
 
 @app.command()
-@flags(DemoSettings)
+@flags(settings.DemoSettings)
 def demo(out: Annotated[Path, typer.Option(metavar="DIR")] = Path("hldata-demo"), **options: Any) -> None:
     """Simulate a shoot, ingest, synthesise and train."""
     print(f"Open {hldata.demo(out, **options)} to see the pictures before and after.")
 
 
 @app.command()
-@flags(IngestSettings)
+@flags(settings.IngestSettings)
 def ingest(
     sources: Annotated[list[Path], typer.Argument(metavar="SRC...", help="Camera folders, or one folder per scene.")],
     out: ReleaseOut,
@@ -49,7 +51,7 @@ def ingest(
 
 
 @app.command()
-@flags(SynthSettings)
+@flags(settings.SynthSettings)
 def synth(
     out: ReleaseOut,
     source: Annotated[
@@ -63,9 +65,9 @@ def synth(
 
 
 @app.command()
-@flags(TrainSettings)
+@flags(settings.TrainSettings)
 def train_baseline(
-    releases: Annotated[list[Path], typer.Argument(metavar="RELEASE...")],
+    releases: Releases,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. An interrupted run resumes.")],
     json: Json = False,
     **options: Any,
@@ -78,14 +80,14 @@ def train_baseline(
 
 
 @app.command()
-@flags(EvaluateSettings)
-def evaluate(release: Annotated[Path, typer.Argument(metavar="RELEASE")], json: Json = False, **options: Any) -> None:
+@flags(settings.EvaluateSettings)
+def evaluate(release: OneRelease, json: Json = False, **options: Any) -> None:
     """Score a run, or any method's outputs, on a release."""
     printing.evaluation(hldata.evaluate(release, **options), json)
 
 
 @app.command()
-@flags(DeviceSettings)
+@flags(settings.DeviceSettings)
 def restore(
     photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_DIR...")],
     run: Annotated[Path, typer.Option("--run", metavar="RUN", help="A folder written by train-baseline.")],
@@ -95,3 +97,67 @@ def restore(
 ) -> None:
     """Apply a trained network to photos of any size."""
     printing.restored(hldata.restore(photos, run, out, **options), out, json)
+
+
+@app.command()
+@flags(settings.VerifySettings)
+def verify(releases: Releases, json: Json = False, **options: Any) -> None:
+    """Check releases' files, and look for leaks between splits."""
+    result = hldata.verify(releases, **options)
+    printing.verification(result, json)
+    raise typer.Exit(not result)
+
+
+@app.command()
+@flags(settings.AuditSettings)
+def audit(
+    source: Annotated[Path, typer.Argument(metavar="RELEASE_OR_DATASET")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the page and tables. Default: NAME-audit.")
+    ] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Measure misalignment, tone, duplicates, leaks, glare and blur."""
+    printing.audit(hldata.audit(source, out, **options), json)
+
+
+@app.command()
+@flags(settings.ReviewSettings)
+def review(release: OneRelease, **options: Any) -> None:
+    """Accept and reject pairs on a local page."""
+    hldata.review(release, **options)
+
+
+@app.command()
+@flags(settings.ExportSettings)
+def export(
+    release: OneRelease, out: Annotated[Path, typer.Option(metavar="DIR")], json: Json = False, **options: Any
+) -> None:
+    """Write a release for Hugging Face, WebDataset or BasicSR."""
+    printing.exported(hldata.export(release, out, **options), json)
+
+
+@app.command()
+@flags(settings.SubsetSettings)
+def subset(release: OneRelease, out: ReleaseOut, json: Json = False, **options: Any) -> None:
+    """Copy exact numbers of samples into a new release."""
+    printing.release(hldata.subset(release, out, **options), json)
+
+
+@app.command()
+@flags(settings.WithdrawSettings)
+def withdraw(releases: Releases, json: Json = False, **options: Any) -> None:
+    """Remove a subject, and all that was derived from it, for good."""
+    printing.releases(hldata.withdraw(releases, **options), json)
+
+
+@app.command("run")
+@flags(settings.RunSettings)
+def run_recipe(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml")], json: Json = False, **options: Any
+) -> None:
+    """Run a recipe's steps, skipping those already done."""
+    outcomes = hldata.run(recipe, **options)
+    printing.recipe(outcomes, json)
+    raise typer.Exit(outcomes[-1].status == "failed")

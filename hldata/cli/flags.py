@@ -25,7 +25,7 @@ def flags(settings: type[Settings]) -> Callable[[Callable[..., None]], Callable[
             inspect.Parameter(
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
-                default=field.default,
+                default=inspect.Parameter.empty if field.is_required() else field.default,
                 annotation=Annotated[
                     _plain(field.annotation),
                     typer.Option(f"--{name.replace('_', '-')}", help=field.description, case_sensitive=False),

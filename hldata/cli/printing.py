@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hldata.baseline.restore import Restored
+    from hldata.checks.verify import Verification
+    from hldata.publish.export import Export
     from hldata.release.summary import Summary
+    from hldata.workflows.run import Outcome
 
 _LISTED = 20
 
@@ -53,8 +56,13 @@ def release(summary: "Summary", as_json: bool) -> None:
         _say(f"  ... and {len(summary.problems) - len(listed)} more in files.parquet.")
     for note in summary.notes:
         _say(note)
-    if summary.samples and not summary.splits["test"]:
-        _say("No subject fell in the test split. Add subjects, or change --split or --seed.")
+
+
+def releases(summaries: "list[Summary]", as_json: bool) -> None:
+    if as_json:
+        return _json(summaries)
+    for summary in summaries:
+        release(summary, False)
 
 
 def _scores(scores: dict[str, Any]) -> None:
@@ -99,3 +107,63 @@ def restored(result: "Restored", folder: Path, as_json: bool) -> None:
             _say(f"  {name} is {path.name}, since its plain name is taken.")
     for name, message in result.failed.items():
         _say(f"  {name}: {message}")
+
+
+def verification(result: "Verification", as_json: bool) -> None:
+    if as_json:
+        return _json(result)
+    for finding in result.findings:
+        _say(f"{finding.release}: {finding.problem}: {finding.culprit}. {finding.message}")
+    checked = f"{_counted(result.releases, 'release')} with {_counted(result.images, 'image')}"
+    _say(f"Checked {checked}: {'all sound' if result else _counted(len(result.findings), 'problem')}.")
+
+
+def audit(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return _json(summary)
+    _say(f"{summary['source']}, layout {summary['layout']}: {_counted(summary['pairs'], 'pair')}")
+    _say(f"  {'':<26}{'median':>8}{'90%':>8}{'largest':>9}")
+    labels = {
+        "misalignment_px": "Misalignment, px",
+        "tone_levels": "Tone difference, levels",
+        "glare_area": "Glare, share of frame",
+        "blur_radius_px": "Blur radius, px",
+    }
+    for key, label in labels.items():
+        if figure := summary[key]:
+            beyond = f"   {figure['over_limit']} over {figure['limit']:g}" if "limit" in figure else ""
+            _say(f"  {label:<26}{figure['median']:8.2f}{figure['p90']:8.2f}{figure['max']:9.2f}{beyond}")
+    faults = ("mismatched", "unreadable", "unpaired", "duplicates", "same_targets", "leaks")
+    _say("  " + ", ".join(f"{summary[name]} {name.replace('_', ' ')}" for name in faults))
+    for key, label in (("by_mask", "in glare"), ("by_intensity", "above intensity 0.9")):
+        if table := summary["dark_channel"][key]:
+            inside, outside = (
+                "{mean:.2f} (variance {variance:.3f})".format(**table[n]) for n in ("highlight", "other")
+            )
+            test = "" if table["p"] is None else f", p = {table['p']:.2g}"
+            _say(f"  Dark channel {label}: {inside}; elsewhere {outside}{test}")
+    _say(
+        f"Plots and the worst pairs: {summary['out'] / 'report.html'}. Each pair's figures are in pairs.csv beside it."
+    )
+
+
+def exported(result: "Export", as_json: bool) -> None:
+    if as_json:
+        return _json(result)
+    _say(f"{result.path}: {_counted(result.samples, 'sample')} as {result.format}, in {_counted(result.files, 'file')}")
+    _counts("splits", Counter(result.splits))
+    for note in result.notes:
+        _say(note)
+
+
+def recipe(outcomes: "list[Outcome]", as_json: bool) -> None:
+    if as_json:
+        return _json(outcomes)
+    printers: dict[str, Any] = dict.fromkeys(("ingest", "synth", "subset"), release)
+    printers |= {"verify": verification, "audit": audit, "evaluate": evaluation, "export": exported}
+    for number, outcome in enumerate(outcomes, 1):
+        _say(f"{number}. {outcome.command}{f' {outcome.out}' if outcome.out else ''}: {outcome.status}")
+        if outcome.result is not None and outcome.command in printers:
+            printers[outcome.command](outcome.result, False)
+        elif outcome.result is not None and outcome.out:
+            (restored if outcome.command == "restore" else run)(outcome.result, outcome.out, False)

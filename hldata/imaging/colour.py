@@ -38,3 +38,8 @@ def brightest(image: Array) -> Array:
     """The greatest of the three channels."""
     red, green, blue = cv2.split(image)
     return cv2.max(cv2.max(red, green), blue)
+
+
+def dark_channel(image: Pixels, patch: int = 15) -> Pixels:
+    """The least value over the three channels and a square patch."""
+    return cv2.erode(darkest(image), np.ones((patch, patch), np.uint8))

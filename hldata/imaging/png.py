@@ -7,6 +7,7 @@ from isal import isal_zlib
 
 from hldata.imaging import Pixels
 
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _FILTER_UP = 2
 
 
@@ -25,4 +26,9 @@ def encode_png(image: Pixels) -> bytes:
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBBBBB", width, height, 8, 2 if image.ndim == 3 else 0, 0, 0, 0)
     body = isal_zlib.compress(filtered.data, 1)
-    return b"".join((b"\x89PNG\r\n\x1a\n", _chunk(b"IHDR", header), _chunk(b"IDAT", body), _chunk(b"IEND", b"")))
+    return b"".join((_SIGNATURE, _chunk(b"IHDR", header), _chunk(b"IDAT", body), _chunk(b"IEND", b"")))
+
+
+def png_size(data: bytes) -> tuple[int, int] | None:
+    """The width and height in a PNG file's header."""
+    return struct.unpack(">II", data[16:24]) if data.startswith(_SIGNATURE) and len(data) >= 24 else None

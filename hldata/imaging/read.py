@@ -40,6 +40,7 @@ _PRIMARIES = {
     9: np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
     12: np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]]),
 }
+CRASHED = "Reading it crashed the decoder, or ran out of memory; export it again, smaller or as a JPEG."
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,17 @@
 """Where things lie in a release's folder, and which folders may be written to."""
 
+import hashlib
 import os
-from collections.abc import Iterable
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from hldata.errors import HldataError
+import filelock
+
+from hldata.errors import BusyError, HldataError
 
 PathArg: TypeAlias = str | os.PathLike[str]
 
@@ -28,10 +34,69 @@ def current(root: Path, name: str) -> Path:
     return committed if committed.exists() else root / name
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
-    partial.write_bytes(data)
-    partial.replace(path)
+def checksum(path: Path) -> str:
+    with path.open("rb", buffering=0) as file:
+        digest = hashlib.sha256()
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def files_under(root: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every file and link, with its POSIX path from `root`, in order of name. The writer's folder is left out."""
+    with os.scandir(root) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if not entry.is_dir(follow_symlinks=False):
+            yield prefix + entry.name, entry
+        elif entry.name != WORK:
+            yield from files_under(entry.path, f"{prefix}{entry.name}/")
+
+
+def stamp(files: Iterable[tuple[str, Path | os.DirEntry[str]]]) -> str:
+    """A digest of these files' names, sizes and times, which any change to them changes."""
+    digest = hashlib.sha256()
+    for name, file in files:
+        try:
+            status = file.stat()
+        except OSError:
+            continue
+        digest.update(repr((name, status.st_size, status.st_mtime_ns)).encode())
+    return digest.hexdigest()
+
+
+def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
+    """The unfinished file lies in `scratch`, or else beside `path`."""
+    partial = (scratch or path.parent) / f"{path.name[-80:]}.{secrets.randbits(48)}.part"
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    except BaseException as error:
+        partial.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def locked(out: Path, *, tidy: bool = False) -> Iterator[Path]:
+    """Keep other commands out of a folder. Gives the writer's own folder in it, which `tidy` removes afterwards."""
+    (out / WORK).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(out / WORK / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise BusyError(f"Another hldata command is writing {out}. Wait for it, or name another --out.") from None
+    try:
+        for unfinished in (out / WORK).glob("*.part"):
+            unfinished.unlink()
+        yield out / WORK
+    finally:
+        if tidy:
+            shutil.rmtree(out / WORK, ignore_errors=True)
+        lock.release()
+        if tidy and os.name == "nt":  # Where a held lock can't be deleted.
+            shutil.rmtree(out / WORK, ignore_errors=True)
 
 
 def check_apart(out: Path, sources: Iterable[Path]) -> None:
@@ -44,8 +109,8 @@ def check_apart(out: Path, sources: Iterable[Path]) -> None:
 
 
 def check_unused(out: Path, own: Iterable[str] = ()) -> None:
-    """Refuse an output folder that holds anything but the names in `own`."""
-    harmless = OS_LITTER | set(own)
+    """Refuse an output folder that holds anything but the names in `own`, and the writer's own folder."""
+    harmless = {*OS_LITTER, WORK, *own}
     foreign = sorted(path.name for path in out.glob("*") if path.name.lower() not in harmless)
     if foreign:
         raise HldataError(f"--out {out} holds other files, such as {foreign[0]}. Name a new or empty folder.")

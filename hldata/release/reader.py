@@ -1,21 +1,31 @@
 """Open a release."""
 
+import hashlib
 import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hldata.errors import HldataError, UnusableImageError
+from pydantic import BaseModel, ValidationError
+
+from hldata.errors import HldataError, UnusableImageError, needs_extra
 from hldata.imaging import Array, Pixels
 from hldata.imaging.read import read_image
 from hldata.release.folder import WORK, PathArg, current
-from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST
+from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, TABLES, arrow_schema
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+
+    from hldata.release.dataset import ReleaseDataset, Transform
+
+_ESCAPING = re.compile(r"^/|[\\:\0]|(^|/)\.\.(/|$)")  # On any system.
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,25 @@ class Images:
     mask: Array | None
 
 
+class _Source(BaseModel, defer_build=True):
+    name: str
+    layout: str | None
+    terms: str | None
+
+
+class _Info(BaseModel, strict=True, defer_build=True):
+    """What readers rely on in `release.json`."""
+
+    tool_version: str
+    command: str
+    samples: int
+    licence: str | None
+    sources: list[_Source]
+    settings: dict[str, Any]
+    checksums: dict[str, str] = {}
+    withdrawn: list[str] = []
+
+
 def read_info(root: Path) -> dict[str, Any] | None:
     """`release.json`, or None if the folder has none of ours."""
     try:
@@ -35,11 +64,17 @@ def read_info(root: Path) -> dict[str, Any] | None:
         return None
     if not isinstance(info, dict) or info.get("format") != FORMAT:
         return None
+    if not isinstance(info.get("format_version"), int):
+        return None
     if info["format_version"] > FORMAT_VERSION:
         raise HldataError(
             f"{root} has format version {info['format_version']}, and this hldata reads up to {FORMAT_VERSION}. "
             "Upgrade hldata."
         )
+    try:
+        _Info.model_validate(info)
+    except ValidationError:
+        return None
     return info
 
 
@@ -56,6 +91,16 @@ class Release:
                 raise HldataError(f"{self.path} is an unfinished release. Run the command that made it again.")
             raise HldataError(f"{self.path} is not a release: it has no valid {INFO}. Run hldata ingest or synth.")
         self.info = info
+        self._inside: dict[str, bool] = {}
+
+    @property
+    def maker(self) -> str:
+        """`ingest` or `synth`: the command that made the images."""
+        return self.info.get("subset", self.info).get("of", self.info["command"])
+
+    def review_name(self, row: dict[str, Any]) -> str:
+        """What `decisions.csv` calls a sample: a photograph's file, or a synthetic sample's id."""
+        return row["source_file"] if self.maker == "ingest" else row["id"]
 
     @cached_property
     def samples(self) -> "pd.DataFrame":
@@ -68,20 +113,59 @@ class Release:
         return self.table(LEDGER).to_pandas()
 
     def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
+        with self._parquet(name) as file:
+            return file.read(columns)
+
+    def rows(self, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+        """A table's rows, a few at a time in memory."""
+        with self._parquet(name) as file:
+            for batch in file.iter_batches(1024, columns=columns):
+                yield from batch.to_pylist()
+
+    @contextmanager
+    def _parquet(self, name: str) -> Iterator[Any]:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
         try:
-            with pq.ParquetFile(current(self.path, name)) as file:
-                return file.read(columns)
-        except (OSError, pa.ArrowException) as error:
+            with pq.ParquetFile(current(self.path, name), page_checksum_verification=True) as file:
+                if lacking := set(arrow_schema(TABLES[name]).names) - set(file.schema_arrow.names):
+                    raise HldataError(f"{self.path / name} lacks the column {min(lacking)}. Get a sound copy.")
+                yield file
+        except (OSError, UnicodeError, pa.ArrowException) as error:
             raise HldataError(f"{self.path / name} is missing or damaged. Copy or make the release again.") from error
 
     def locate(self, name: str) -> Path:
-        """Where a path from the manifest lies."""
-        if Path(name).anchor or ".." in Path(name).parts:
-            raise HldataError(f"The manifest of {self.path} points outside it, to {name}. Get a sound copy.")
-        return self.path / name
+        """Where a path from the manifest lies. Neither it nor a link on its way may lead outside the release."""
+        if not _ESCAPING.search(name):
+            path, folder = self.path / name, name.rpartition("/")[0]
+            if folder not in self._inside:
+                self._inside[folder] = self._holds(path.parent)
+            if self._inside[folder] and (not path.is_symlink() or self._holds(path)):
+                return path
+        raise HldataError(f"The manifest of {self.path} points outside it, to {name}. Get a sound copy.")
+
+    def _holds(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
+
+    def read_checked(self, name: str, checksum: str) -> bytes:
+        """A file's bytes, which must be those that the manifest describes."""
+        path = self.locate(name)
+        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).hexdigest() != checksum:
+            raise HldataError(f"{path} is missing or has changed. Run hldata verify, and mend the release.")
+        return data
+
+    def dataset(
+        self, split: str | None = None, transform: "Transform | None" = None, *, labelled: bool = True
+    ) -> "ReleaseDataset":
+        """A torch `Dataset` of one split's pairs, or all; or of the unlabelled shots.
+
+        An item is a dict of `id` and the 8-bit arrays `input`, `target` and `mask`, which `transform` may replace.
+        The images that are still arrays then become float tensors, channels first, from 0 to 1.
+        """
+        with needs_extra("train"):
+            from hldata.release.dataset import ReleaseDataset
+        return ReleaseDataset(self, split, transform, labelled)
 
     def image(self, name: str) -> Pixels:
         """The image at a path from the manifest."""

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, is_dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args, get_origin, get_type_hints
 
 from hldata.settings import Severity
 
@@ -11,17 +11,25 @@ if TYPE_CHECKING:
 
 FORMAT = "hldata-release"
 FORMAT_VERSION = 1
-INFO, MANIFEST, LEDGER = "release.json", "manifest.parquet", "files.parquet"
+INFO, MANIFEST, LEDGER, PAGE = "release.json", "manifest.parquet", "files.parquet", "report.html"
 
 Split: TypeAlias = Literal["train", "val", "test"]
 Kind: TypeAlias = Literal["highlight", "blur", "highlight_blur"]
 ReferenceKind: TypeAlias = Literal["captured", "fused", "source"]
 Status: TypeAlias = Literal["reference", "input", "rejected", "duplicate", "skipped"]
 
+SPLITS: tuple[Split, ...] = get_args(Split)
 GLARE_GRADES: dict[Severity, float] = {"glint": 0.02, "mild": 0.08, "moderate": 0.25, "severe": 1.0}
 """The largest share of the frame that each grade's glare covers."""
 BLUR_GRADES: dict[Severity, float] = {"mild": 2.5, "moderate": 4.5, "severe": float("inf")}
 """The largest blur radius of each grade, in pixels."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{field.name: stored[field.name] for field in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Word:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sample:
+class Sample(_Row):
     """A row of `manifest.parquet`: one input image."""
 
     id: Annotated[str, "Stable across reruns."]
@@ -63,7 +71,7 @@ class Sample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileRecord:
+class FileRecord(_Row):
     """A row of `files.parquet`: one file seen."""
 
     source_file: Annotated[str, "POSIX path relative to the folder given."]
@@ -71,6 +79,13 @@ class FileRecord:
     status: Annotated[Status, "What became of the file."]
     reason: Annotated[str | None, "A code for why it was not used, or not paired."] = None
     message: Annotated[str | None, "A sentence to act on."] = None
+
+    @classmethod
+    def withdrawn(cls, name: str) -> Self:
+        return cls(source_file=name, status="skipped", reason="withdrawn", message="Its subject was withdrawn.")
+
+
+TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
 
 
 def kind_of(*, glare: bool, blur: bool) -> Kind | None:
@@ -122,7 +137,7 @@ def describe() -> dict[str, Any]:
             for name, hint, nullable, meaning in _columns(row)
         ]
 
-    return {"format": FORMAT, "format_version": FORMAT_VERSION, MANIFEST: table(Sample), LEDGER: table(FileRecord)}
+    return {"format": FORMAT, "format_version": FORMAT_VERSION} | {name: table(row) for name, row in TABLES.items()}
 
 
 if __name__ == "__main__":

@@ -22,3 +22,7 @@ class Summary:
     reasons: Counter[str] = field(default_factory=Counter)
     problems: list[FileRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def note_empty_test(self, share: float) -> None:
+        if share and self.samples and not self.splits["test"]:
+            self.notes.append("No subject fell in the test split. Add subjects, or change --split or --seed.")

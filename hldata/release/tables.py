@@ -34,7 +34,9 @@ class TableWriter:
         from pyarrow import parquet
 
         schema = arrow_schema(self._row)
-        self._file = self._file or parquet.ParquetWriter(self._path, schema, compression="zstd")
+        self._file = self._file or parquet.ParquetWriter(
+            self._path, schema, compression="zstd", write_page_checksum=True
+        )
         if self._lines.tell():
             self._lines.seek(0)
             options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")

@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 import hldata
-from hldata.errors import HldataError
-from hldata.release.folder import COMMITTED, WORK, check_apart, check_unused
+from hldata.errors import BusyError, HldataError
+from hldata.release.decisions import DECISIONS
+from hldata.release.folder import COMMITTED, WORK, check_apart, check_unused, checksum, locked
 from hldata.release.images import ROLES, ImageStore
+from hldata.release.page import ReleasePage
 from hldata.release.reader import read_info
-from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, FileRecord, Sample
+from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, PAGE, FileRecord, Sample
 from hldata.release.summary import Summary
 from hldata.release.tables import TableWriter
 
@@ -27,20 +27,27 @@ class ReleaseWriter:
     """Collects a release's rows. Get one from `write_release`."""
 
     def __init__(self, root: Path, staging: Path) -> None:
-        self.work = root / WORK
-        self.images = ImageStore(root)
+        self.work = root.absolute() / WORK
+        self.images = ImageStore(root.absolute())
         self.summary = Summary(root)
-        self.info: dict[str, Any] = {}
+        self.info: dict[str, Any] = {"licence": None, "sources": [], "settings": {}}
         self._manifest = TableWriter(staging / MANIFEST, Sample)
         self._ledger = TableWriter(staging / LEDGER, FileRecord)
+        self._page = ReleasePage()
         self._used: set[str] = set()
         self._scenes: set[str] = set()
         self._subjects: set[str] = set()
+
+    @property
+    def withdrawn(self) -> frozenset[str]:
+        """Ids of the subjects, and of their files, that must stay out."""
+        return frozenset(self.info.get("withdrawn", ()))
 
     def add(self, samples: Iterable[Sample] = (), files: Iterable[FileRecord] = ()) -> None:
         summary = self.summary
         for sample in samples:
             self._manifest.append(sample)
+            self._page.add(sample)
             self._used.update(filter(None, (sample.input, sample.target, sample.mask)))
             self._scenes.add(sample.scene_id)
             self._subjects.add(sample.subject_id)
@@ -63,7 +70,7 @@ def check_destination(out: Path, sources: Iterable[Path], command: str) -> dict[
     check_apart(out, sources)
     earlier = read_info(out)
     if earlier is None:
-        check_unused(out, (WORK, "decisions.csv", *ROLES) if (out / WORK).is_dir() else ())
+        check_unused(out, (DECISIONS, *ROLES) if (out / WORK).is_dir() else ())
     elif earlier["command"] != command:
         raise HldataError(f"--out {out} is a release made by {earlier['command']}. Name another folder.")
     return earlier
@@ -74,23 +81,21 @@ def write_release(out: Path, sources: Sequence[Path], command: str) -> Iterator[
     """Commit the rows added inside the block; on an error, leave any earlier release as it was."""
     check_destination(out, sources, command)
     fresh = not out.exists()
-    for folder in (WORK, *ROLES):
-        (out / folder).mkdir(parents=True, exist_ok=True)
     try:
-        with _locked(out):
+        with locked(out) as work:
+            for folder in (work / "staging", *(out / role for role in ROLES)):
+                folder.mkdir(exist_ok=True)
             _move_into_place(out)
-            staging = out / WORK / "staging"
-            staging.mkdir(exist_ok=True)
-            writer = ReleaseWriter(out, staging)
+            writer = ReleaseWriter(out, work / "staging")
+            if withdrawn := (read_info(out) or {}).get("withdrawn"):
+                writer.info["withdrawn"] = withdrawn
             with writer._manifest, writer._ledger:
                 yield writer
-            header = {"format": FORMAT, "format_version": FORMAT_VERSION, "tool_version": hldata.__version__}
-            info = header | {"command": command, "samples": writer.summary.samples} | writer.info
-            (staging / INFO).write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
-            staging.rename(out / COMMITTED)
+            _describe(writer, work / "staging", command)
+            (work / "staging").rename(out / COMMITTED)
             _move_into_place(out)
             writer.images.sweep(writer._used)
-    except _BusyError:
+    except BusyError:
         raise
     except HldataError:
         if fresh and not any((out / "input").iterdir()):
@@ -98,21 +103,16 @@ def write_release(out: Path, sources: Sequence[Path], command: str) -> Iterator[
         raise
 
 
-class _BusyError(HldataError):
-    pass
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    try:
-        with filelock.FileLock(out / WORK / "lock", blocking=False):
-            yield
-    except filelock.Timeout:
-        raise _BusyError(f"Another hldata command is writing {out}. Wait for it, or name another --out.") from None
+def _describe(writer: ReleaseWriter, staging: Path, command: str) -> None:
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "tool_version": hldata.__version__}
+    info = header | {"command": command, "samples": writer.summary.samples} | dict(sorted(writer.info.items()))
+    (staging / PAGE).write_bytes(writer._page.render(info, writer.summary).encode(errors="backslashreplace"))
+    info["checksums"] = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
+    (staging / INFO).write_bytes((json.dumps(info, indent=2) + "\n").encode())
 
 
 def _move_into_place(out: Path) -> None:
-    for name in (MANIFEST, LEDGER, INFO):
+    for name in (MANIFEST, LEDGER, PAGE, INFO):
         with suppress(FileNotFoundError):
             (out / COMMITTED / name).replace(out / name)
     shutil.rmtree(out / COMMITTED, ignore_errors=True)

@@ -8,7 +8,8 @@ import pandas as pd
 from hldata.baseline.corpus import read, spread, trusted
 from hldata.imaging import Pixels
 from hldata.imaging.metrics import psnr
-from hldata.report.pages import line_plot, picture, templates
+from hldata.pages import render_page
+from hldata.report.embedding import line_plot, picture
 
 
 def _choose_cases(scored: pd.DataFrame | None, training: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -53,4 +54,4 @@ def run_page(
         return row | {"panels": {label: picture(image) for label, image in (panels | {"Target": target}).items()}}
 
     cases = {title: list(map(case, rows.to_dict("records"))) for title, rows in _choose_cases(scored, training).items()}
-    return templates().get_template("run.html").render(metrics, cases=cases, plots=_plots(metrics["training"]))
+    return render_page("run.html", **metrics, cases=cases, plots=_plots(metrics["training"]))

@@ -116,9 +116,9 @@ def apply_layout(key: str, layout: Layout, images: list[File]) -> Dataset:
     return Dataset(key, items, unused, layout.name, layout.terms)
 
 
-def from_release(path: Path) -> Dataset:
-    """A release's sharp highlight pairs, with their subjects and splits."""
-    release = Release(path)
+def from_release(path: Path, *, every_kind: bool) -> Dataset:
+    """A release's sharp highlight pairs, or all its pairs, with their subjects and splits."""
+    release = Release(path.absolute())
     columns = ["kind", "input", "target", "mask", "split", "subject_id", "reference_kind", "words"]
     items = [
         Item(
@@ -128,9 +128,9 @@ def from_release(path: Path) -> Dataset:
             split=row["split"],
             subject_id=row["subject_id"],
             reference_kind=row["reference_kind"],
-            words=[Word(**word) for word in row["words"]] if row["words"] else None,
+            words=[Word(**word) for word in row["words"]] if row["words"] and not every_kind else None,
         )
-        for row in release.table(MANIFEST, columns).to_pylist()
-        if row["kind"] == "highlight" and row["target"]
+        for row in release.rows(MANIFEST, columns)
+        if (every_kind or row["kind"] == "highlight") and row["target"]
     ]
     return Dataset("release", items, terms=release.info["licence"])

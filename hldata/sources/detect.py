@@ -24,13 +24,17 @@ _SD1_SIDE = 512  # Other strips are not credited to SD1 unless the user names it
 _PAIRED_SHARE = 1 / 3  # With fewer of its files in pairs, a folder may as well be one of clean images.
 
 
-def find_dataset(source: Path, layout: str | None = None) -> Dataset:
-    """Read `source` by the named layout or layout file, or else by the one that fits."""
+def find_dataset(source: Path, layout: str | None = None, *, every_kind: bool = False) -> Dataset:
+    """Read `source` by the named layout or layout file, or else by the one that fits.
+
+    Of a release, blurred pairs are taken only with `every_kind`.
+    """
     wanted = (layout or "").strip().lower()
     if wanted == "release" or (not wanted and (read_info(source) or (source / WORK).is_dir())):
-        dataset = from_release(source)
+        dataset = from_release(source, every_kind=every_kind)
         if not dataset.items:
-            raise HldataError(f"{source} has no labelled highlight pairs to blur. Ingest it with --fuse, or add some.")
+            wanted = "pairs" if every_kind else "highlight pairs to blur"
+            raise HldataError(f"{source} has no labelled {wanted}. Ingest it with --fuse, or add some.")
         return dataset
     files = walk_all([source])
     images = [file for file in files if file.is_image]

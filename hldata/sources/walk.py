@@ -56,7 +56,7 @@ def printable(name: str) -> str:
 def walk(source: Path, prefix: str = "") -> list[File]:
     """Every file under `source`, or `source` itself. Links to folders are followed, once each."""
     if source.is_file():
-        return [File(source, printable(prefix + source.name), printable(source.resolve().parent.name))]
+        return [File(source.absolute(), printable(prefix + source.name), printable(source.resolve().parent.name))]
     if not source.is_dir():
         raise HldataError(f"{source} does not exist. Check the path.")
 
@@ -64,7 +64,7 @@ def walk(source: Path, prefix: str = "") -> list[File]:
         if Path(error.filename).name.lower() not in _SYSTEM_FOLDERS and not Path(error.filename).name.startswith("."):
             raise HldataError(f"{error.filename} can't be listed ({error.strerror}). Check its permissions.")
 
-    files, visited, label = [], set(), printable(source.resolve().name)
+    files, visited, label, source = [], set(), printable(source.resolve().name), source.absolute()
     for top, folders, names in os.walk(source, onerror=refuse, followlinks=True):
         folder = Path(top)
         if folder.resolve() in visited:

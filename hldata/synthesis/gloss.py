@@ -18,7 +18,7 @@ COVERAGE: dict[Severity, tuple[float, float]] = {
     "glint": (0.004, 0.018),
     "mild": (0.03, 0.075),
     "moderate": (0.1, 0.24),
-    "severe": (0.29, 0.55),
+    "severe": (0.29, 0.7),
 }
 _SEVERITY_ODDS = (0.08, 0.14, 0.3, 0.48)
 _SHAPE_ODDS: dict[Shape, float] = {
@@ -145,7 +145,7 @@ def draw_highlight(rng: np.random.Generator, severity: Severity, brightness: flo
         coat=_draw_coat(rng, reach * slope_per_width * softness, reach),
         lamps=lamps,
         camera_distance=camera_distance,
-        peak=log_uniform(rng, 0.6 if severity == "glint" else 0.15 + brightness, 3.5),
+        peak=log_uniform(rng, 0.6 if severity == "glint" else 0.15 + brightness, 4),
         coverage=coverage,
         bloom=rng.uniform(0.05, 0.3),
     )

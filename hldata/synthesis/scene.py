@@ -9,6 +9,7 @@ import numpy as np
 from hldata.errors import UnusableImageError
 from hldata.imaging import Size, Warp
 from hldata.imaging.geometry import Frame, Window, project, translation
+from hldata.imaging.read import CRASHED
 from hldata.release.identity import item_rng, split_of, stable_id
 from hldata.release.images import ImageStore
 from hldata.release.schema import FileRecord, Sample, Word
@@ -37,6 +38,10 @@ def ledger_rows(
     return rows
 
 
+def crashed(item: Item) -> Outcome:
+    return [], ledger_rows(item, None, "unreadable", CRASHED)
+
+
 def _moved_words(words: list[Word] | None, warp: Warp, size: Size) -> list[Word] | None:
     """The words that `warp` keeps whole, with their new boxes."""
     if words is None:
@@ -54,15 +59,21 @@ class SceneMaker:
     settings: SynthSettings
     images: ImageStore
     source: str
+    left_out: frozenset[str]
+    """The ids of rejected samples, and the marks of what is withdrawn."""
     carve_val: bool = False
+
+    def _kept(self, samples: list[Sample]) -> list[Sample]:
+        return [sample for sample in samples if sample.id not in self.left_out]
 
     def drawn(self, number: int) -> Outcome:
         settings = self.settings
+        if (subject_id := stable_id("drawn", settings.seed, number)) in self.left_out:
+            return [], []
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words)
         surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
         fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
-        subject_id = stable_id("drawn", settings.seed, number)
         columns = {
             "scene_id": stable_id("scene", subject_id),
             "subject_id": subject_id,
@@ -72,7 +83,7 @@ class SceneMaker:
             "reference_kind": "source",
             "words": surface.words,
         }
-        return SampleWriter(self.settings, self.images, fitted, columns).rendered(), []
+        return self._kept(SampleWriter(settings, self.images, fitted, columns).rendered()), []
 
     def sourced(self, item: Item) -> Outcome:
         settings, frame = self.settings, Frame.of(self.settings)
@@ -82,6 +93,8 @@ class SceneMaker:
         except UnusableImageError as error:
             return [], ledger_rows(item, None, error.reason, str(error))
         subject_id = item.subject_id or hashlib.sha256(np.ascontiguousarray(loaded.target).data).hexdigest()[:16]
+        if not self.left_out.isdisjoint((subject_id, stable_id(item.name))):
+            return [], [FileRecord.withdrawn(file.name) for file in item.files]
         train, val, _ = settings.shares
         split = item.split or split_of(subject_id, settings.shares, settings.seed)
         if self.carve_val and split == "train" and val:
@@ -102,7 +115,7 @@ class SceneMaker:
             "match": fitted.match,
         }
         writer = SampleWriter(settings, self.images, fitted, columns)
-        samples = writer.rendered() if loaded.input is None else writer.blurred()
+        samples = self._kept(writer.rendered() if loaded.input is None else writer.blurred())
         if loaded.input is not None and fitted.input is None:
             return samples, ledger_rows(
                 item, scene_id, "no_glare", "No glare lies in the frame, so it gives only blur."

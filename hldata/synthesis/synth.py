@@ -1,12 +1,15 @@
 """The `synth` command."""
 
 import heapq
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hldata.errors import HldataError
 from hldata.parallel import Workers
+from hldata.release.decisions import Sheet
 from hldata.release.folder import PathArg, as_paths
 from hldata.release.identity import stable_id
 from hldata.release.schema import FileRecord
@@ -16,11 +19,12 @@ from hldata.settings import SynthSettings
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.detect import find_dataset
 from hldata.sources.walk import printable
-from hldata.synthesis.scene import SceneMaker, ledger_rows
+from hldata.synthesis.rerun import Rerun
+from hldata.synthesis.scene import SceneMaker, crashed, ledger_rows
 from hldata.synthesis.surfaces.lettering import load_lettering
 
 _DRAWN_SCENES = 100
-_BATCH = 8
+_BATCH = 16
 _HELD_OUT_FIRST = {"test": 0, "val": 1, "train": 2, None: 2}
 
 
@@ -35,6 +39,9 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
         raise HldataError("Name the folder to write, with out=.")
     (out,), sources = as_paths(out), as_paths([] if source is None else source)
     earlier = check_destination(out, sources, "synth")
+    rerun = Rerun(out, sources, settings)
+    if earlier and (unchanged := rerun.earlier()):
+        return replace(unchanged, path=out)
     dataset = find_dataset(sources[0], settings.layout) if sources else None
     _check_options(settings, dataset)
     paired = bool(dataset and dataset.paired)
@@ -49,14 +56,16 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
             f"--out {out} is a release of another source, {other}, which would be lost. Name another folder."
         )
 
-    with write_release(out, sources, "synth") as writer, Workers(settings.workers) as workers:
-        maker = SceneMaker(settings, writer.images, name, bool(dataset and dataset.carve_val))
+    with write_release(out, sources, "synth") as writer, Workers(settings.workers, settings.scheduler) as workers:
+        paths = {key: path.absolute() for key in ("fonts", "words") if (path := getattr(settings, key))}
+        carve_val, left_out = bool(dataset and dataset.carve_val), writer.withdrawn | _rejected(out)
+        maker = SceneMaker(settings.model_copy(update=paths), writer.images, name, left_out, carve_val)
         if dataset:
             _convert(dataset, maker, workers, writer)
         else:
             for samples, _ in workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
                 writer.add(samples)
-        if not writer.summary.samples:
+        if not writer.summary.samples and writer.summary.problems:
             first = writer.summary.problems[0]
             raise HldataError(
                 f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}"
@@ -67,10 +76,24 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
             "terms": dataset and dataset.terms,
         }
         described |= {"marks": sorted(marks)}
-        writer.info = {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
+        writer.info |= {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
+    writer.summary.note_empty_test(settings.shares[2])
+    if not writer.summary.reasons["unreadable"]:  # Those files are to be tried again.
+        rerun.record(replace(writer.summary, path=None))
     if earlier and earlier["settings"] != writer.info["settings"]:
         writer.summary.notes.append("It replaces the release that was there, which had other settings.")
     return writer.summary
+
+
+def _rejected(out: Path) -> set[str]:
+    """The ids that `decisions.csv` rejects."""
+    sheet, ids = Sheet(out), set()
+    for row in sheet.rows():
+        sample_id = row.file.removeprefix("'").lower()
+        if not re.fullmatch(r"[0-9a-f]{16}", sample_id) or row.verdict not in ("accept", "reject"):
+            raise sheet.error(row.line, "a synthetic release takes only a sample's id, with accept or reject.")
+        ids |= {sample_id} if row.verdict == "reject" else set()
+    return ids
 
 
 def _marks(dataset: Dataset | None) -> set[str]:
@@ -118,7 +141,8 @@ def _convert(dataset: Dataset, maker: SceneMaker, workers: Workers, writer: Rele
         notes.append(f"--count asks for more than that, so all {len(items)} are used. --variants gives more of each.")
     ledger: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.
     splits: dict[str, str] = {}
-    for item, (samples, files) in zip(items, workers.map(maker.sourced, items, "Making", batch=_BATCH), strict=True):
+    made = workers.map(maker.sourced, items, "Making", batch=_BATCH, crashed=crashed)
+    for item, (samples, files) in zip(items, made, strict=True):
         if samples and (first := splits.setdefault(samples[0].subject_id, samples[0].split)) != samples[0].split:
             message = f"Its clean image is also in {first}, so this {samples[0].split} copy is left out."
             samples, files = [], ledger_rows(item, None, "leak", message)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from hldata_restoration import RestorationError
 from hldata_restoration.recipe import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
@@ -26,10 +26,11 @@ def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["hldata"])
+            newer = header["format_version"] > FORMAT_VERSION
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise RestorationError(f"{path} is damaged or was not written by hldata. Copy it again, or retrain.") from error
-    if header["format_version"] > FORMAT_VERSION:
+    if newer:
         raise RestorationError(f"{path} was written by a newer hldata. Upgrade hldata.")
     return tensors, header
 
@@ -41,6 +42,9 @@ def save_network(path: Path, network: nn.Module, architecture: Architecture) -> 
 
 def load_network(path: Path) -> nn.Module:
     weights, header = load(path)
-    network = Architecture(**header["architecture"]).build()
-    network.load_state_dict(weights)
+    try:
+        network = Architecture(**header["architecture"]).build()
+        network.load_state_dict(weights)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise RestorationError(f"{path} holds no network that hldata knows. Name a run's model.safetensors.") from error
     return network.eval()

@@ -1,12 +1,16 @@
 """Where and at what precision the networks run, in one process or under torchrun."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, distributed
 
 from hldata_restoration import RestorationError
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -32,6 +36,13 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel and faults it in again, which takes much of a CPU step."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_TRIM_THRESHOLD, 2**31 - 1), (_MMAP_THRESHOLD, 2**30)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def to_image(pixels: Tensor, device: torch.device) -> Tensor:

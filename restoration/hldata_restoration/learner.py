@@ -46,10 +46,10 @@ class Learner:
             if matrices:
                 self.optimisers[f"{name}-muon"] = Muon(matrices)
 
-    def step(self, batch: Batch, rate: float, consistency: float = 0.0, *, settled: bool = False) -> dict[str, Tensor]:
+    def step(self, batch: Batch, rate: float, consistency: float = 0.0) -> dict[str, Tensor]:
         """Learn from a batch at `rate`, with the consistency term weighted as given. Returns the losses."""
         self.parts.train()
-        self.network.train(not settled)
+        self.network.train(self.recipe.batch_norm)
         inputs = batch.inputs if batch.views is None else torch.cat([batch.inputs, batch.views])
         labelled = len(batch.inputs)
         with mixed_precision(self.device):

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hldata_restoration.devices import mixed_precision
+
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
@@ -19,10 +21,11 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     """A batch of wide matrices with their singular values brought near 1."""
     a, b, c = _NEWTON_SCHULZ
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    with mixed_precision(x.device):
+        for _ in range(5):
+            gram = x @ x.mT
+            x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x.to(matrices.dtype)
 
 
 class Muon(torch.optim.Optimizer):

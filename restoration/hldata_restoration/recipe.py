@@ -22,13 +22,19 @@ class Architecture:
     dark_input: bool = True
     acfm: Filtering = "adaptive"
     adfm: Filtering = "adaptive"
+    overview: int = 0
+    """If set, the network also knows whole pictures reduced to this many pixels, in which it sees a large glare whole."""
 
     def build(self) -> nn.Module:
+        network: Any
         if self.model == "hafnet":
-            return HAFNet(self.width, acfm=self.acfm, adfm=self.adfm)
-        return DarkChannelNetwork(
-            self.width, state=self.state, scales=self.scales, cbam=self.cbam, dark_input=self.dark_input
-        )
+            network = HAFNet(self.width, acfm=self.acfm, adfm=self.adfm)
+        else:
+            network = DarkChannelNetwork(
+                self.width, state=self.state, scales=self.scales, cbam=self.cbam, dark_input=self.dark_input
+            )
+        network.overview = self.overview
+        return network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +45,8 @@ class Recipe(Architecture):
     anneal: bool
     """Warm up, then fall to zero over the run; else the rate is constant."""
     muon: bool = False
-    settle: float = 1.0
-    """The share of the run after which BatchNorm keeps its statistics, as it will in use."""
+    batch_norm: bool = True
+    """Without it, BatchNorm keeps its first statistics and only scales."""
     colour: Literal["l1", "psnr"] = "l1"
     epochs: int | None = None
     """Of stage 1, when the run has no other limit."""
@@ -58,12 +64,13 @@ class Recipe(Architecture):
 
 
 _QUICK = Recipe(
-    batch=6,
+    overview=128 * 88,
+    batch=12,
     crop=(80, 80),
     learning_rate=3e-3,
     anneal=True,
     muon=True,
-    settle=0.4,
+    batch_norm=False,
     colour="psnr",
     flip=False,
     rotate=0.3,

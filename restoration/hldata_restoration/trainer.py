@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from hldata_restoration import RestorationError, checkpoint
+from hldata_restoration.devices import keep_freed_memory
 from hldata_restoration.learner import Batch, Learner
 
 CHECKPOINT, LOGS = "checkpoint.safetensors", "tensorboard"
@@ -92,6 +93,8 @@ class Trainer:
     def run(self, data: Data, budget: Budget, report: Callable[[float, History], None]) -> nn.Module:
         """Train until the budget is spent, and return the selected network."""
         history, recipe, team = self.history, self.learner.recipe, self.learner.team
+        if team.device.type == "cpu":
+            keep_freed_memory()
         two_stages = bool(recipe.consistency) and data.has_unlabelled
         log = SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1) if team.leads else None
         saved = time.monotonic()
@@ -103,9 +106,7 @@ class Trainer:
                 if two_stages and spent >= _STAGE_TWO_FROM and history.stage_two_from is None:
                     history.stage_two_from = history.steps
                 weight = recipe.consistency * min(1.0, max(0.0, spent - _STAGE_TWO_FROM) / _RAMP)
-                self._window.append(
-                    self.learner.step(next(batches), self._rate(spent), weight, settled=spent >= recipe.settle)
-                )
+                self._window.append(self.learner.step(next(batches), self._rate(spent), weight))
                 history.steps += 1
                 clock = time.monotonic()
                 history.seconds = team.agree(clock - started)
@@ -135,11 +136,11 @@ class Trainer:
         return recipe.learning_rate * min((self.history.steps + 1) / 20, 1.0, (1 - spent) / 0.6 + 0.01)
 
     def _batches(self, data: Data, in_stage_two: Callable[[], bool]) -> Iterator[Batch]:
-        """Threads work ahead of a GPU. On a CPU they would only take time from the network."""
+        """Threads work ahead of the network."""
         team = self.learner.team
-        ahead = 0 if team.device.type == "cpu" else _PREFETCH
+        ahead = 1 if team.device.type == "cpu" else _PREFETCH
         pending: dict[tuple[int, bool], Future[Batch]] = {}
-        with ThreadPoolExecutor(_PREFETCH) as pool:
+        with ThreadPoolExecutor(ahead) as pool:
             while True:
                 views = in_stage_two()
                 wanted = [((self.history.steps + n) * team.size + team.rank, views) for n in range(ahead + 1)]

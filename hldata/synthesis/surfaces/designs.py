@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hldata.synthesis.surfaces.artwork import barcode, ornament, picture
+from hldata.synthesis.surfaces.artwork import barcode, ornament, pattern, picture
 from hldata.synthesis.surfaces.sheet import Sheet, colour, ground_colour
 
 
@@ -90,6 +90,29 @@ def label(sheet: Sheet) -> None:
     barcode(sheet, (0.55, 0.77, 0.93, 0.95))
 
 
+def packaging(sheet: Sheet) -> None:
+    rng = sheet.rng
+    pattern(sheet) if rng.random() < 0.6 else picture(sheet, (0, 0, 1, 1))
+    left, top = rng.uniform(0.05, 0.45), rng.uniform(0.15, 0.55)
+    sheet.draw.rounded_rectangle(sheet.box(left, top, left + 0.5, top + 0.3), 10, ground_colour(rng, 0.3))
+    span = (left + 0.03, left + 0.47)
+    sheet.line(sheet.name(), sheet.font("bold", "serif"), 0.13, top + 0.03, span, 0.5)
+    sheet.line(sheet.phrase(3), sheet.font("sans", "serif"), 0.065, top + 0.2, span, 0.5)
+
+
+def page(sheet: Sheet) -> None:
+    """Small, dense print on paper that is often pure white."""
+    rng = sheet.rng
+    sheet.draw.rectangle(sheet.box(0, 0, 1, 1), colour(rng, (0.94, 1), (0, 0.04)))
+    font, size, ruled = sheet.font("sans", "serif", "mono"), rng.uniform(0.03, 0.045), rng.random() < 0.4
+    sheet.line(sheet.phrase(3).title(), sheet.font("bold"), 0.07, 0.05)
+    for top in np.arange(0.17, 0.9, rng.uniform(1.4, 2) * size):
+        if rng.random() < 0.8:
+            sheet.line(sheet.phrase(int(rng.integers(2, 10))).capitalize(), font, size, top)
+        if ruled:
+            sheet.draw.line(sheet.box(0.06, top + 1.2 * size, 0.94, top + 1.2 * size), (70, 70, 70))
+
+
 def receipt(sheet: Sheet) -> None:
     rng = sheet.rng
     sheet.draw.rectangle(sheet.box(0, 0, 1, 1), colour(rng, (0.88, 1), (0, 0.07)))
@@ -118,5 +141,7 @@ DESIGNS = (
     Design(poster, 1.41, 0.25),
     Design(sign, 1.5, 0.2),
     Design(label, 1.4, 0.5),
+    Design(packaging, 1.45, 0.15),
+    Design(page, 1.41, 1.0),
     Design(receipt, 1.2, 1.0),
 )

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hldata.imaging import Pixels, Size
+from hldata.imaging import Array, Pixels, Size, size_of
 from hldata.imaging.geometry import corners, project, pull, resample, translation
 from hldata.imaging.view import smooth
 from hldata.release.schema import Word
@@ -17,6 +17,7 @@ from hldata.synthesis.surfaces.lettering import Lettering
 from hldata.synthesis.surfaces.sheet import Sheet
 
 _OVERSAMPLING = 1.5
+_WHOLE, _CLOSE_UP = (0.8, 1.06), (1.06, 1.4)
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,24 @@ class Surface:
     words: list[Word]
 
 
+def _photograph(rng: np.random.Generator, frame: Pixels, shade: Array) -> Pixels:
+    """No photograph has a drawing's even light, pure blacks and hard edges. A network must not come to expect them."""
+    size = size_of(frame)
+    exposure = rng.uniform(0.68, 1.2) if rng.random() < 0.85 else rng.uniform(0.35, 0.7)
+    lighting = 1 + smooth_noise(rng, size, size, rng.uniform(0, 0.09))
+    lighting += smooth_noise(rng, size, (1.5, 1.5), rng.uniform(0, 0.02))
+    lighting *= exposure * shade
+    haze = rng.uniform(0, 0.25) * (rng.random() < 0.5)
+    frame = cv2.addWeighted(frame, 1 - haze, frame, 0, haze * float(np.mean(cv2.mean(frame)[:3])))
+    casts = rng.normal(1, 0.03, 3).tolist()
+    return cv2.multiply(
+        smooth(frame, rng.uniform(0.2, 0.6)), cv2.merge([lighting * cast for cast in casts]), dtype=cv2.CV_8U
+    )
+
+
 def draw_surface(rng: np.random.Generator, size: Size, lettering: Lettering) -> Surface:
     design = DESIGNS[rng.integers(len(DESIGNS))]
-    width = min(size[0], size[1] * design.aspect) * rng.uniform(0.82, 1.06)
+    width = min(size[0], size[1] * design.aspect) * rng.uniform(*(_CLOSE_UP if rng.random() < 0.3 else _WHOLE))
     drawn = max(256, round(width * _OVERSAMPLING))
     sheet_size = (drawn, round(drawn / design.aspect))
     sheet = Sheet(rng, lettering, ground(rng, sheet_size, design.odds_of_pale))
@@ -45,11 +61,10 @@ def draw_surface(rng: np.random.Generator, size: Size, lettering: Lettering) -> 
     cover = resample(np.asarray(shape), to_sheet, size).astype(np.float32) / 255
     shadow = smooth(pull(cover, translation(*rng.normal(0, 2, 2)), size), 2.0) * rng.uniform(0.2, 0.7)
     printed = resample(np.asarray(sheet.image), to_sheet, size)
-    frame = cv2.blendLinear(printed, material(rng, size), cover, 1 - cover)
-    lighting = rng.uniform(0.68, 1.12) + smooth_noise(rng, size, size, rng.uniform(0, 0.06))
-    lighting += smooth_noise(rng, size, (1.5, 1.5), rng.uniform(0, 0.012))
-    lighting *= 1 - shadow * (1 - cover)
-    lit = cv2.multiply(frame, cv2.merge([lighting * cast for cast in rng.normal(1, 0.02, 3).tolist()]), dtype=cv2.CV_8U)
+    desk = material(rng, size)
+    if rng.random() < 0.3:  # Held above the desk, which is then out of focus.
+        desk = smooth(desk, rng.uniform(1, 4))
+    lit = _photograph(rng, cv2.blendLinear(printed, desk, cover, 1 - cover), 1 - shadow * (1 - cover))
 
     words = []
     for text, (left, top, right, bottom) in sheet.words:

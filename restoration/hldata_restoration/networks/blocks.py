@@ -25,6 +25,7 @@ class _DepthwiseOnCpu(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
         x, weight = ctx.saved_tensors
+        grad = grad.to(x.dtype)
         grad_x = F.conv2d(grad, weight.flip(2, 3), padding="same", groups=len(weight))
         planes = x.permute(2, 3, 0, 1).flatten(2)[None].permute(0, 3, 1, 2)
         each = F.conv2d(planes, grad.flatten(0, 1)[:, None], padding=weight.shape[-1] // 2, groups=planes.shape[1])
@@ -103,6 +104,12 @@ class ConvMix(nn.Module):
         self.one = nn.Conv2d(inputs, outputs, 1, bias=False)
         self.two = nn.Conv2d(inputs, outputs, 2, bias=False)
         self.three = nn.Conv2d(inputs, outputs, 3)
+
+    def start_with_edges(self) -> None:
+        """Make most outputs start as filters of detail, which is far fainter than colour and is learnt more slowly."""
+        detailed = self.three.weight.data[self.three.out_channels // 4 :, :3]
+        filters = torch.randn_like(detailed[:, :1])
+        detailed += (filters - filters.mean((2, 3), keepdim=True)) / 3
 
     def forward(self, x: Tensor) -> Tensor:
         identity = torch.eye(self.one.out_channels, self.one.in_channels, device=x.device)[..., None, None]

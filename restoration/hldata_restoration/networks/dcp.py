@@ -40,7 +40,10 @@ class DarkChannelNetwork(nn.Module):
             return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
 
         self.dark_input = dark_input
-        self.stems = nn.ModuleList(ConvMix(3 + dark_input, channels) for channels in widths)
+        stems = [ConvMix(3 + dark_input, channels) for channels in widths]
+        for stem in stems[:2]:
+            stem.start_with_edges()
+        self.stems = nn.ModuleList(stems)
         self.downs = nn.ModuleList(HWD(channels, 2 * channels) for channels in widths[:-1])
         self.encoders = nn.ModuleList(block(level) for level in range(4))
         self.ups = nn.ModuleList(

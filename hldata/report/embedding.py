@@ -1,10 +1,8 @@
-"""What every page shares: escaped templates, and pictures embedded so that a page stands alone."""
+"""Pictures and plots as data URLs, so that a page stands alone."""
 
 import base64
 import io
-from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from hldata.imaging import Pixels, size_of
@@ -12,12 +10,6 @@ from hldata.imaging.geometry import resize
 from hldata.imaging.png import encode_png
 
 _WIDEST = 768
-
-
-@cache
-def templates() -> Environment:
-    loader = PackageLoader("hldata.report")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
 def _data_url(kind: str, data: bytes) -> str:

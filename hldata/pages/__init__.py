@@ -1,0 +1,21 @@
+"""The templates of every page. Whatever is put into them is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader(__name__, "")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+def render_page(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def render_text(template: str, **values: Any) -> str:
+    """For a template that is not HTML, and escapes its own values."""
+    return _environment().overlay(autoescape=False).get_template(template).render(values)

@@ -1,0 +1,1 @@
+"""From a release to what others get: exports, subsets and withdrawals."""

@@ -1,0 +1,86 @@
+"""The `withdraw` command."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from hldata.capture.forgetting import entries_of, forget
+from hldata.capture.inventory import INVENTORY, Entry
+from hldata.capture.workspace import Workspace
+from hldata.errors import HldataError
+from hldata.release.decisions import Names, Sheet
+from hldata.release.folder import WORK, PathArg, as_paths, locked
+from hldata.release.identity import stable_id
+from hldata.release.reader import Release
+from hldata.release.schema import LEDGER, MANIFEST, FileRecord, Sample
+from hldata.release.summary import Summary
+from hldata.release.writer import write_release
+from hldata.settings import WithdrawSettings
+
+_IDS = ["id", "scene_id", "subject_id", "source_file", "input", "target"]
+
+
+def _subjects_by_name(release: Release) -> dict[str, str]:
+    rows = list(release.rows(MANIFEST, _IDS))
+    scenes = {row["scene_id"]: row["subject_id"] for row in rows}
+    named = {row["source_file"]: scenes.get(row["scene_id"]) for row in release.rows(LEDGER)}
+    named |= {row[column]: row["subject_id"] for row in rows for column in _IDS}
+    for entry in Workspace(release.path / WORK).load(INVENTORY, list[Entry]) or []:
+        named |= dict.fromkeys((entry.name, entry.subject_id), entry.subject_id) if entry.subject_id else {}
+    named |= {mark: mark for mark in release.info.get("withdrawn", ())}
+    return {name: subject for name, subject in named.items() if name and subject}
+
+
+def _find_subjects(releases: list[Release], given: list[str]) -> set[str]:
+    known = [(Names(named), named) for named in map(_subjects_by_name, releases)]
+    subjects = set()
+    for name in given:
+        found = {named[each] for names, named in known for each in names.matching(name.strip())}
+        if len(found) != 1:
+            problem = "could be several subjects" if found else "is no subject, scene, sample or file of these releases"
+            raise HldataError(f"{name!r} {problem}. Give a subject_id, as the manifest and the review page show it.")
+        subjects |= found
+    return subjects
+
+
+def _remove(release: Release, subjects: set[str]) -> Summary:
+    with write_release(release.path, [], release.info["command"]) as writer:
+        release, workspace = Release(release.path), Workspace(writer.work)
+        entries, rows = entries_of(workspace, subjects), list(release.rows(MANIFEST, _IDS))
+        gone = [row for row in rows if row["subject_id"] in subjects]
+        scenes = {row["scene_id"] for row in gone} | {entry.scene_id for entry in entries if entry.scene_id}
+        files = [FileRecord.of(row) for row in release.rows(LEDGER)]
+        names = {entry.name for entry in entries} | {file.source_file for file in files if file.scene_id in scenes}
+        writer.add(Sample.of(row) for row in release.rows(MANIFEST) if row["subject_id"] not in subjects)
+        writer.add(files=(file for file in files if file.source_file not in names))
+
+        # By these marks, a later ingest or synth knows the files again.
+        keys = [entry.checksum for entry in entries] + [row["source_file"] for row in gone if release.maker == "synth"]
+        marks = writer.withdrawn | subjects | {stable_id(key) for key in keys if key}
+        marks |= {row["id"] for row in gone if release.maker == "ingest"}
+        writer.info |= {
+            key: release.info[key] for key in ("licence", "sources", "settings", "subset") if key in release.info
+        }
+        writer.info["withdrawn"] = sorted(marks)
+        if (sheet := Sheet(release.path)).path.exists():
+            everything = [*(file.source_file for file in files), *(row["id"] for row in rows)]
+            sheet.forget(Names({name: name for name in everything}), names | scenes | {row["id"] for row in gone})
+            sheet.save()
+    if entries:
+        with locked(release.path):
+            forget(workspace, entries)
+    writer.summary.notes.append(f"Samples withdrawn: {len(gone)}.")
+    return writer.summary
+
+
+def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summary]:
+    """Remove subjects, and all that was derived from them, from each of `releases`, and keep them out.
+
+    `options` are the fields of `WithdrawSettings`. Sources are not touched. Export again afterwards.
+    """
+    settings, opened = WithdrawSettings.parse(options), [Release(path) for path in as_paths(releases)]
+    if not opened:
+        raise HldataError("No release was given. Name those that hold the subject.")
+    subjects = _find_subjects(opened, settings.subject)
+    summaries = [_remove(release, subjects) for release in opened]
+    summaries[-1].notes.append("Export again to replace any exports. Networks trained before still hold what they saw.")
+    return summaries

@@ -1,0 +1,45 @@
+"""A release as a torch `Dataset`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import torch
+
+from hldata.errors import HldataError
+from hldata.release.schema import MANIFEST, SPLITS
+
+if TYPE_CHECKING:
+    from hldata.release.reader import Release
+
+Transform: TypeAlias = Callable[[dict[str, Any]], Any]
+
+
+def _tensor(value: Any) -> Any:
+    """An image as channels x height x width, 8-bit ones scaled to 0..1. Anything else as it is."""
+    if not isinstance(value, np.ndarray) or value.ndim not in (2, 3):
+        return value
+    planes = torch.from_numpy(np.array(np.atleast_3d(value).transpose(2, 0, 1), order="C"))
+    return planes / 255 if value.dtype == np.uint8 else planes.float()
+
+
+class ReleaseDataset(torch.utils.data.Dataset):
+    """See `Release.dataset`."""
+
+    def __init__(self, release: "Release", split: str | None, transform: Transform | None, labelled: bool) -> None:
+        if split not in (None, *SPLITS):
+            raise HldataError(f"There is no split {split!r}. Choose from: {', '.join(SPLITS)}.")
+        table = release.table(MANIFEST, ["id", "split", "input", "target", "mask"])
+        rows = [row for row in table.to_pylist() if split in (None, row["split"]) and bool(row["target"]) == labelled]
+        self.release, self.transform, self._rows = release, transform, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, position: int) -> Any:
+        row = self._rows[position]
+        sample = {"id": row["id"]} | {role: self.release.image(row[role]) for role in ("input", "target") if row[role]}
+        if row["mask"]:
+            sample["mask"] = np.ascontiguousarray(self.release.image(row["mask"])[..., 0])
+        sample = self.transform(sample) if self.transform else sample
+        return {key: _tensor(value) for key, value in sample.items()} if isinstance(sample, dict) else sample
