@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test demo lint schema
+.PHONY: test demo lint schema reference
 
 test: lint
 	$(BIN)/pytest
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed
 
 schema: $(VENV)/.installed
 	$(BIN)/python -m hldata.release.schema > manifests/schema.json
+
+reference: $(VENV)/.installed
+	$(BIN)/hldata synth --count 200 --seed 1 --split 0.7,0.1,0.2 --licence CC0-1.0 --out pipelines/reference/release
+	cd pipelines/reference/release && LC_ALL=C sha256sum input/* mask/* target/* > ../../../manifests/reference.sha256
 
 $(VENV)/.installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(VENV)

@@ -61,9 +61,7 @@ if __name__ == "__main__":
         (arguments.out / name for name in ("shoot", "captured", "drawn", "run")),
     )
     check_scan(device)
-    for name, (_, what) in simulate_shoot(shoot, max(1, arguments.scenes // 50)).items():
-        if what in ("clean", "blur"):  # Unlabelled scenes, for stage 2.
-            (shoot / name).unlink()
+    simulate_shoot(shoot, max(1, arguments.scenes // 50), shots=("highlight",) * 3)  # Unlabelled, for stage 2.
     hldata.ingest(shoot, captured, split="1,0,0")
     hldata.synth(out=drawn, count=arguments.scenes)
     profile_step(drawn, device, arguments.vgg)

@@ -22,7 +22,7 @@ def milliseconds(work: Callable[[], object], repeats: int = 30) -> float:
     return 1000 * median(times[2:])
 
 
-def command(*arguments: object) -> tuple[float, float]:
+def command(*arguments: object, allowed: tuple[int, ...] = (0,)) -> tuple[float, float]:
     """Seconds, and the peak resident megabytes of the command and its workers together."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -31,7 +31,7 @@ def command(*arguments: object) -> tuple[float, float]:
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.25)
-    if process.wait():
+    if process.wait() not in allowed:
         raise SystemExit(f"Failed: {' '.join(map(str, arguments))}")
     return time.perf_counter() - start, peak / 2**20
 

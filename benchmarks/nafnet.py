@@ -18,10 +18,11 @@ from spandrel.architectures.NAFNet import NAFNet  # noqa: E402
 
 
 class Peer(nn.Module):
-    """Starts as the identity, as ours do."""
+    """Starts as the identity, and gets overviews, as ours do."""
 
-    def __init__(self) -> None:
+    def __init__(self, overview: int) -> None:
         super().__init__()
+        self.overview = overview
         self.network = NAFNet(width=24, middle_blk_num=2, enc_blk_nums=[1, 1, 2], dec_blk_nums=[1, 1, 1])
         for parameter in self.network.ending.parameters():
             nn.init.zeros_(parameter)
@@ -31,7 +32,7 @@ class Peer(nn.Module):
 
 
 if __name__ == "__main__":
-    with patch.object(Architecture, "build", lambda _: Peer()):
+    with patch.object(Architecture, "build", lambda recipe: Peer(recipe.overview)):
         metrics = hldata.train_baseline(sys.argv[1], sys.argv[2], preset="quick", minutes=float(sys.argv[3]))
     training = metrics["training"]
     print(f"{training['parameters']} parameters, {training['steps']} steps: {metrics['psnr_gain_db']:+.2f} dB")

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import loky
@@ -5,6 +6,8 @@ import pytest
 
 import hldata
 from helpers import card, save, shoot, surface
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 
 @pytest.fixture(autouse=True)

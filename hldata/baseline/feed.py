@@ -11,7 +11,7 @@ import torch
 from hldata.baseline.augment import Augmenter
 from hldata.baseline.cache import ImageCache
 from hldata.baseline.model import reduced
-from hldata.baseline.remix import glare_of, recolour, with_glare
+from hldata.baseline.remix import glare_of, recolour, scatter, with_glare
 from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
 from hldata.release.identity import item_rng
@@ -22,9 +22,10 @@ from hldata_restoration.recipe import Recipe
 GLARE_KINDS = ("highlight", "highlight_blur")
 
 _GAMMA = 2.2
-_OVERVIEW_EVERY, _OVERVIEWS_REMIXED = 3, 2
-_FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.15
-_AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.4, 0.5, 0.25
+_SCATTERED = 0.6
+_OVERVIEW_EVERY, _OVERVIEWS_REMIXED = 3, 3
+_FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.1
+_AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.25, 0.45, 0.25
 
 
 @lru_cache(maxsize=8)
@@ -82,7 +83,11 @@ class Feed:
         blurred = self._kinds[number] == "blur"
         if not blurred and rng.random() < _AS_RELEASED:
             return recolour([shot, target], rng, freely=False)
-        shot, target = recolour([shot if blurred else target, target], rng, freely=True)
+        if overview and rng.random() < _SCATTERED:
+            others = self._pairs[rng.integers(len(self._pairs), size=rng.integers(1, 5)), 1]
+            shot = target = scatter(target, [self._images[path] for path in others], rng)
+        else:
+            shot, target = recolour([shot if blurred else target, target], rng, freely=True)
         if len(self._highlights) and rng.random() < (_GLARE_ON_BLUR if blurred else _GLARE_ON_CLEAN):
             glare = glare_of(*self._crop(rng.choice(self._highlights), rng, overview))
             shot = with_glare(shot, glare, rng, blurred=blurred)
@@ -106,6 +111,6 @@ class Feed:
         inputs, targets = zip(*(self._pair(index * size + n) for n in range(size)), strict=True)
         if not views:
             return Batch(_stack(inputs), _stack(targets))
-        scenes = size // 6 if self.recipe.anneal else size
+        scenes = size // 4 if self.recipe.anneal else size
         first, second, *gains = zip(*(self._views(index * scenes + n) for n in range(scenes)), strict=True)
         return Batch(_stack(inputs), _stack(targets), _stack(first + second), _stack(gains[0] + gains[1]))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MODEL, METRICS, REPORT = "model.safetensors", "metrics.json", "report.html"
 _TRAINED_AREA = 512 * 352
-_OVERVIEW_SAY = 0.7  # The two passes err differently, so a blend beats either.
+_OVERVIEW_SAY = 0.8  # The two passes err differently, so a blend beats either.
 _DOUBTFUL = 6  # A broad change of fewer levels is more often the network hedging than glare, and is faded out.
 
 

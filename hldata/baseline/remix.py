@@ -7,9 +7,11 @@ are recoloured, some are shown clean, and some are given another pair's glare, w
 import cv2
 import numpy as np
 
-from hldata.imaging import Light, Pixels
+from hldata.imaging import Light, Pixels, size_of
 from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
+from hldata.imaging.geometry import resize
 from hldata.imaging.view import smooth
+from hldata.synthesis.noise import smooth_noise
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 
@@ -37,3 +39,16 @@ def glare_of(shot: Pixels, target: Pixels) -> Light:
 def with_glare(image: Pixels, glare: Light, rng: np.random.Generator, *, blurred: bool) -> Pixels:
     glare = np.maximum(smooth(glare, 2.0 if blurred else 0.6), 0)
     return to_srgb(cv2.scaleAdd(glare, float(np.exp(rng.normal(0, 0.35))), to_linear(image)))
+
+
+def scatter(ground: Pixels, things: list[Pixels], rng: np.random.Generator) -> Pixels:
+    """Small copies of `things` on an unevenly lit `ground`. In an overview, a pale card on a desk is not glare."""
+    size = size_of(ground)
+    shade = rng.uniform(0.25, 0.9) * np.exp(smooth_noise(rng, size, (size[0] / 2, size[1] / 2), 0.3))
+    scene = cv2.multiply(ground, cv2.merge([shade] * 3), dtype=cv2.CV_8U)
+    for thing in things:
+        small = resize(thing, (int(rng.integers(12, 45)), int(rng.integers(12, 45))))
+        placing = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 20), 1)
+        placing[:, 2] = rng.uniform(-0.1, 0.8, 2) * size
+        cv2.warpAffine(small, placing, size, scene, borderMode=cv2.BORDER_TRANSPARENT)
+    return scene

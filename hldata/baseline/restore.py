@@ -11,7 +11,7 @@ from hldata.errors import HldataError, UnusableImageError
 from hldata.imaging.png import encode_png
 from hldata.imaging.read import read_image
 from hldata.parallel import progress
-from hldata.release.folder import PathArg, as_paths, check_apart, write_atomically
+from hldata.release.folder import PathArg, as_paths, check_apart, locked, write_atomically
 from hldata.settings import DeviceSettings
 from hldata.sources.walk import File, walk_all
 
@@ -48,7 +48,7 @@ def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **o
     check_apart(folder, [source for source in sources if source.is_dir()])
     files = [file for file in walk_all(sources) if file.is_image]
     model, result = Model.load(as_paths(run)[0], settings.device), Restored()
-    with progress("Restoring", len(files)) as bar:
+    with locked(folder, tidy=True) as scratch, progress("Restoring", len(files)) as bar:
         for file, name in zip(files, _output_names(files), strict=True):
             try:
                 data, path = encode_png(model(read_image(file.path))), folder / name
@@ -59,7 +59,7 @@ def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **o
                     path = path.with_stem(path.stem + "_")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if not path.exists():
-                    write_atomically(path, data)
+                    write_atomically(path, data, scratch)
                 result.written[file.name] = path
             bar.update()
     if not result.written:

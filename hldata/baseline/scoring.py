@@ -32,7 +32,7 @@ GROUPINGS = ("source", "kind", "grade", "reference_kind")
 _RESAMPLES = 2000
 
 
-def _measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
+def measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
     def mean(values: Array) -> float:
         return float(values.mean()) if values.size else math.nan
 
@@ -61,7 +61,7 @@ def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | Non
             figures = {
                 f"{name}_{side}": value
                 for side, image in sides.items()
-                for name, value in _measure(image, target, glare).items()
+                for name, value in measure(image, target, glare).items()
             }
             if reader and index in to_read:
                 readings = {side: reader(image) for side, image in sides.items()} | {
@@ -76,9 +76,9 @@ def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | Non
     return samples.join(pd.DataFrame(rows, samples.index))
 
 
-def _figure(scored: pd.DataFrame, measure: str) -> dict[str, Any] | None:
+def _figure(scored: pd.DataFrame, name: str) -> dict[str, Any] | None:
     """Means over samples, and the gain's 95% interval from resampling whole subjects."""
-    before, after = f"{measure}_input", f"{measure}_output"
+    before, after = f"{name}_input", f"{name}_output"
     if before not in scored or (rows := scored.dropna(subset=[before, after])).empty:
         return None
     sums, counts = (rows[after] - rows[before]).groupby(rows["subject_id"]).agg(["sum", "count"]).to_numpy().T
@@ -86,9 +86,7 @@ def _figure(scored: pd.DataFrame, measure: str) -> dict[str, Any] | None:
     picks = (rng.integers(len(sums), size=(_RESAMPLES // 10, len(sums))) for _ in range(10))
     gains = np.concatenate([sums[pick].sum(axis=1) / counts[pick].sum(axis=1) for pick in picks])
     sides = {
-        side: float(rows[f"{measure}_{side}"].mean())
-        for side in ("input", "output", "target")
-        if f"{measure}_{side}" in rows
+        side: float(rows[f"{name}_{side}"].mean()) for side in ("input", "output", "target") if f"{name}_{side}" in rows
     }
     interval = np.quantile(gains, [0.025, 0.975]).tolist() if len(sums) > 1 else None
     return sides | {"gain": sides["output"] - sides["input"], "interval": interval, "samples": len(rows)}
@@ -96,7 +94,7 @@ def _figure(scored: pd.DataFrame, measure: str) -> dict[str, Any] | None:
 
 def _group(scored: pd.DataFrame) -> dict[str, Any]:
     sizes = {"samples": len(scored), "subjects": int(scored["subject_id"].nunique())}
-    return sizes | {measure: _figure(scored, measure) for measure in MEASURES}
+    return sizes | {name: _figure(scored, name) for name in MEASURES}
 
 
 def summarise(scored: pd.DataFrame, split: str) -> dict[str, Any]:

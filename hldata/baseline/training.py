@@ -45,7 +45,7 @@ def _recipe_for(corpus: pd.DataFrame, out: Path, settings: TrainSettings, preset
     recipe, data = choose_recipe(settings.model, preset, settings.ablation), fingerprint(corpus)
     migrated = stable_id(data, format_one_text(recipe), settings.seed)
     if (out / CHECKPOINT).exists() and load(out / CHECKPOINT)[1].get("history", {}).get("fingerprint") == migrated:
-        return replace(recipe, overview=0), migrated
+        return replace(recipe, depth=2, overview=0), migrated
     if not labelled(corpus, "train")["kind"].isin(GLARE_KINDS).any():
         recipe = replace(recipe, overview=0)
     return recipe, stable_id(data, recipe, settings.seed)

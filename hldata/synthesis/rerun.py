@@ -22,7 +22,7 @@ class Rerun:
         layout = Path(settings.layout) if settings.layout and Path(settings.layout).is_file() else None
         read = [path for path in (*sources, layout, settings.fonts, settings.words) if path and path.exists()]
         stamps = [(path.resolve().name, stamp((file.name, file.path) for file in walk(path))) for path in read]
-        self._out, self._given = out, stable_id(hldata.__version__, settings.model_dump_json(), stamps)
+        self._out, self.given = out, stable_id(hldata.__version__, settings.model_dump_json(), stamps)
 
     def earlier(self) -> Summary | None:
         """The last run's summary, if nothing has changed since."""
@@ -30,11 +30,9 @@ class Rerun:
             given, written, summary = _RECORD.validate_json((self._out / _FINISHED).read_bytes())
         except (OSError, ValueError):
             return None
-        same = given == self._given and written == stamp(files_under(self._out))
+        same = given == self.given and written == stamp(files_under(self._out))
         return summary if same and not (self._out / COMMITTED).exists() else None
 
     def record(self, summary: Summary) -> None:
         """`summary` must hold no path of this machine."""
-        write_atomically(
-            self._out / _FINISHED, _RECORD.dump_json((self._given, stamp(files_under(self._out)), summary))
-        )
+        write_atomically(self._out / _FINISHED, _RECORD.dump_json((self.given, stamp(files_under(self._out)), summary)))

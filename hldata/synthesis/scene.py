@@ -61,7 +61,8 @@ class SceneMaker:
     source: str
     left_out: frozenset[str]
     """The ids of rejected samples, and the marks of what is withdrawn."""
-    carve_val: bool = False
+    carve_val: bool
+    edition: str
 
     def _kept(self, samples: list[Sample]) -> list[Sample]:
         return [sample for sample in samples if sample.id not in self.left_out]
@@ -71,7 +72,7 @@ class SceneMaker:
         if (subject_id := stable_id("drawn", settings.seed, number)) in self.left_out:
             return [], []
         size = settings.dimensions or (512, 352)
-        lettering = load_lettering(settings.fonts, settings.words)
+        lettering = load_lettering(settings.fonts, settings.words, self.edition)
         surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
         fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
         columns = {

@@ -1,5 +1,6 @@
 """Simulate a tripod shoot of drawn surfaces, as a camera's folder of JPEG files."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -42,14 +43,16 @@ def save_photo(pixels: Pixels, path: Path, taken: datetime) -> None:
     Image.fromarray(pixels).save(path, quality=95, exif=exif)
 
 
-def simulate_shoot(folder: Path, scenes: int, *, seed: int = 0, size: Size = (1024, 768)) -> dict[str, tuple[int, str]]:
-    """Write each scene's `SHOTS` in random order. Returns every file's scene and what it is."""
+def simulate_shoot(
+    folder: Path, scenes: int, *, seed: int = 0, size: Size = (1024, 768), shots: Sequence[str] = SHOTS
+) -> dict[str, tuple[int, str]]:
+    """Write each scene's `shots` in random order. Returns every file's scene and what it is."""
     folder.mkdir(parents=True, exist_ok=True)
     truth: dict[str, tuple[int, str]] = {}
     for scene in range(scenes):
         rng = item_rng(seed, "shoot", scene)
         surface = draw_surface(rng, size, Lettering()).pixels
-        for what in rng.permutation(SHOTS).tolist():
+        for what in rng.permutation(shots).tolist():
             name = f"IMG_{len(truth) + 1:04d}.JPG"
             save_photo(
                 photograph(surface, what, rng), folder / name, datetime(2030, 1, 1) + timedelta(seconds=10 * len(truth))

@@ -44,6 +44,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
         return replace(unchanged, path=out)
     dataset = find_dataset(sources[0], settings.layout) if sources else None
     _check_options(settings, dataset)
+    load_lettering(settings.fonts, settings.words, rerun.given)
     paired = bool(dataset and dataset.paired)
     settings = settings.model_copy(
         update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
@@ -59,7 +60,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     with write_release(out, sources, "synth") as writer, Workers(settings.workers, settings.scheduler) as workers:
         paths = {key: path.absolute() for key in ("fonts", "words") if (path := getattr(settings, key))}
         carve_val, left_out = bool(dataset and dataset.carve_val), writer.withdrawn | _rejected(out)
-        maker = SceneMaker(settings.model_copy(update=paths), writer.images, name, left_out, carve_val)
+        maker = SceneMaker(settings.model_copy(update=paths), writer.images, name, left_out, carve_val, rerun.given)
         if dataset:
             _convert(dataset, maker, workers, writer)
         else:
@@ -114,8 +115,6 @@ def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
         raise HldataError("--repair is for a source of pairs, and none were found. Leave it out, or give --layout.")
     if settings.severity and dataset and dataset.paired:
         raise HldataError("--severity is for rendered glare, and this source has its own. Leave it out.")
-    load_lettering.cache_clear()
-    load_lettering(settings.fonts, settings.words)
 
 
 def _recorded(settings: SynthSettings) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """The `train-baseline` command."""
 
 import json
+import os
 from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
 from statistics import median
 from typing import Any
+
+import pandas as pd
 
 import hldata
 from hldata.baseline.corpus import check_no_leak, held_out, labelled, load_corpus, trusted
@@ -12,7 +17,7 @@ from hldata.baseline.ocr import choose_reader
 from hldata.baseline.scoring import score_samples, summarise
 from hldata.baseline.verdict import check_network, check_pairs, decide
 from hldata.errors import HldataError
-from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, write_atomically
+from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, locked, write_atomically
 from hldata.report.run_page import run_page
 from hldata.settings import TrainSettings
 
@@ -38,6 +43,12 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
             "There is no labelled pair in the train split. Add a release that has targets, ingest with --fuse, "
             "or give train a larger --split."
         )
+    leads = os.environ.get("RANK", "0") == "0"  # Under torchrun, only the first process writes.
+    with locked(folder, tidy=True) if leads else nullcontext(folder) as scratch:
+        return _train_and_judge(corpus, folder, scratch, settings)
+
+
+def _train_and_judge(corpus: pd.DataFrame, folder: Path, scratch: Path, settings: TrainSettings) -> dict[str, Any]:
     reader = choose_reader(settings.ocr)
     with using_torch():
         from hldata.baseline.training import train
@@ -69,6 +80,6 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
         "scores": scores,
         "training": trained.record,
     }
-    write_atomically(folder / REPORT, run_page(metrics, scored, labelled(corpus, "train"), model).encode())
-    write_atomically(folder / METRICS, json.dumps(metrics, indent=1, allow_nan=False).encode())
+    write_atomically(folder / REPORT, run_page(metrics, scored, labelled(corpus, "train"), model).encode(), scratch)
+    write_atomically(folder / METRICS, json.dumps(metrics, indent=1, allow_nan=False).encode(), scratch)
     return metrics

@@ -15,11 +15,11 @@ def pyramid(image: Tensor, scales: int) -> list[Tensor]:
 
 
 def psnr_loss(a: Tensor, b: Tensor) -> Tensor:
-    """The logarithm of each image's squared error, levelling off near 37 dB, on about the scale of L1.
+    """The logarithm of each image's squared error, levelling off near 34 dB, on about the scale of L1.
 
     Like the mean PSNR, it minds harm to a nearly clean image as much as glare left in a bad one.
     """
-    return 0.05 * torch.log1p((a - b).square().mean((1, 2, 3)) / 2e-4).mean()
+    return 0.05 * torch.log1p((a - b).square().mean((1, 2, 3)) / 4e-4).mean()
 
 
 def gram(features: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ class Architecture:
 
     model: str = "dcp"
     width: int = 16
+    depth: int = 2
     state: int = 1
     scales: int = 3
     cbam: bool = True
@@ -23,7 +24,7 @@ class Architecture:
     acfm: Filtering = "adaptive"
     adfm: Filtering = "adaptive"
     overview: int = 0
-    """If set, the network also knows whole pictures reduced to this many pixels, in which it sees a large glare whole."""
+    """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
 
     def build(self) -> nn.Module:
         network: Any
@@ -31,7 +32,12 @@ class Architecture:
             network = HAFNet(self.width, acfm=self.acfm, adfm=self.adfm)
         else:
             network = DarkChannelNetwork(
-                self.width, state=self.state, scales=self.scales, cbam=self.cbam, dark_input=self.dark_input
+                self.width,
+                depth=self.depth,
+                state=self.state,
+                scales=self.scales,
+                cbam=self.cbam,
+                dark_input=self.dark_input,
             )
         network.overview = self.overview
         return network
@@ -65,7 +71,8 @@ class Recipe(Architecture):
 
 _QUICK = Recipe(
     overview=128 * 88,
-    batch=12,
+    depth=4,
+    batch=9,
     crop=(80, 80),
     learning_rate=3e-3,
     anneal=True,

@@ -91,8 +91,11 @@ def _common_words() -> tuple[str, ...]:
     return tuple(_WORDS.split())
 
 
-@cache
-def load_lettering(fonts: Path | None, words: Path | None) -> Lettering:
+@lru_cache(maxsize=2)
+def load_lettering(fonts: Path | None, words: Path | None, edition: str = "") -> Lettering:
+    """`edition` changes with the files, for a cluster's workers outlive a command."""
+    _characters.cache_clear()
+    load_font.cache_clear()
     files = walk(fonts) if fonts else []
     found = tuple(file.path for file in files if file.path.suffix.lower() in _FONT_SUFFIXES and not file.is_hidden)
     if fonts and not found:

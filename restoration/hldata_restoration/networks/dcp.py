@@ -21,10 +21,17 @@ DARK_PATCHES = (15, 7, 3, 3)
 
 
 class DarkChannelNetwork(nn.Module):
-    """Starts as the identity. `scales` is the number of outputs, from full size down to a quarter."""
+    """Starts as the identity. `depth` counts the blocks at half size, on each side; `scales` the outputs."""
 
     def __init__(
-        self, width: int = 16, *, state: int = 1, scales: int = 3, cbam: bool = True, dark_input: bool = True
+        self,
+        width: int = 16,
+        *,
+        depth: int = 2,
+        state: int = 1,
+        scales: int = 3,
+        cbam: bool = True,
+        dark_input: bool = True,
     ) -> None:
         super().__init__()
         widths = [width << level for level in range(4)]
@@ -35,7 +42,10 @@ class DarkChannelNetwork(nn.Module):
                 return Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels, 1))
             if level == 1:
                 return nn.Sequential(
-                    *(Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels)) for _ in range(2))
+                    *(
+                        Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels))
+                        for _ in range(depth)
+                    )
                 )
             return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
 
