@@ -5,11 +5,13 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from statistics import median
 
 import psutil
 
 HLDATA = (sys.executable, "-m", "hldata")
+PEERS = (sys.executable, Path(__file__).with_name("peers.py"))
 
 
 def milliseconds(work: Callable[[], object], repeats: int = 30) -> float:

@@ -1,9 +1,10 @@
 """hldata beside its peers, on the same work in one run. Ratios above 1 are in hldata's favour.
 
-python benchmarks/speed.py [--photos FOLDER] [ingest] [strips] [render] [blur] [scale]
+python benchmarks/speed.py [--photos FOLDER] [commands] [ingest] [strips] [render] [blur] [training]
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from measure import HLDATA, command, compare, milliseconds
+from commands import time_commands
+from measure import HLDATA, PEERS, command, compare, milliseconds
 
 import hldata
 from hldata.imaging.blur import convolve, disc_kernel, motion_kernel
@@ -22,7 +24,6 @@ from hldata.synthesis.shoot import simulate_shoot
 from hldata.synthesis.surfaces.lettering import Lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
-PEERS = (sys.executable, Path(__file__).with_name("peers.py"))
 IMAGE = draw_surface(np.random.default_rng(0), (512, 352), Lettering()).pixels
 
 
@@ -77,13 +78,18 @@ def blur(*_: object) -> None:
             compare(f"{name}, radius {radius}, in linear light", ours, "albumentations, on 8-bit values", theirs, "ms")
 
 
-def scale(scratch: Path, _: Path | None) -> None:
-    seconds, memory = command(*HLDATA, "synth", "--count", 5134, "--out", scratch / "release", "--workers", 2)
-    print(f"synth, 15,402 pairs from nothing: {seconds:.0f} s, {memory:.0f} MB")
+def commands(scratch: Path, _: Path | None) -> None:
+    for scenes in (10, 200):
+        time_commands(scratch / str(scenes), scenes)
+
+
+def training(scratch: Path, _: Path | None) -> None:
+    """In a process of its own, for it changes how memory is allocated."""
+    subprocess.run([sys.executable, Path(__file__).with_name("training_speed.py")], check=True)
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (ingest, strips, render, blur, scale)}
+    jobs = {job.__name__: job for job in (commands, ingest, strips, render, blur, training)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--photos", type=Path, help="A flat folder of photos. Default: a simulated 12 MP shoot.")

@@ -20,7 +20,7 @@ from hldata.baseline.augment import A
 from hldata.baseline.corpus import load_corpus
 from hldata.baseline.feed import Feed
 from hldata.baseline.model import Model
-from hldata_restoration.devices import Team
+from hldata_restoration.devices import Team, keep_freed_memory
 from hldata_restoration.learner import Learner
 from hldata_restoration.networks.blocks import Depthwise
 from hldata_restoration.recipe import choose_recipe
@@ -43,22 +43,28 @@ def scan() -> None:
     compare("scan, forward and backward", ours, "mambapy", theirs, "ms")
 
 
-def step(release: Path) -> None:
-    quick = choose_recipe("dcp", "quick")
-    for recipe in (quick, replace(quick, batch=4, crop=(512, 352))):
+def step_times(release: Path) -> dict[str, float]:
+    quick, times = choose_recipe("dcp", "quick"), {}
+    for recipe in (quick, replace(quick, batch=4, crop=(512, 352), overview=0)):
         batch = Feed(load_corpus([release]), recipe, release.parent, 0).batch(0, views=False)
-        learner = Learner(recipe, Team(torch.device("cpu")))
-        work, repeats = partial(learner.step, batch, 1e-4), 20 if recipe is quick else 3
-        ours = milliseconds(work, repeats)
-        with (
-            patch("hldata_restoration.networks.mamba.selective_scan", peer_scan),
-            patch("hldata_restoration.learner.mixed_precision", lambda _: torch.autocast("cpu", enabled=False)),
-            patch.object(Depthwise, "forward", nn.Conv2d.forward),
-        ):
-            theirs = milliseconds(work, repeats)
-        compare("step, {} of {}x{}".format(recipe.batch, *recipe.crop), ours, "float32 with mambapy", theirs, "ms")
-    model = Model(learner.network.eval())
-    print(f"restoring 512x352: {milliseconds(partial(model, hldata.open(release)[0].input), 10):.0f} ms")
+        work = partial(Learner(recipe, Team(torch.device("cpu"))).step, batch, 1e-4)
+        times["step, {} of {}x{}".format(recipe.batch, *recipe.crop)] = milliseconds(work, 20 if recipe is quick else 3)
+    return times
+
+
+def step(release: Path) -> None:
+    with (
+        patch("hldata_restoration.networks.mamba.selective_scan", peer_scan),
+        patch("hldata_restoration.learner.mixed_precision", lambda _: torch.autocast("cpu", enabled=False)),
+        patch("hldata_restoration.muon.mixed_precision", lambda _: torch.autocast("cpu", enabled=False)),
+        patch.object(Depthwise, "forward", nn.Conv2d.forward),
+    ):
+        theirs = step_times(release)
+    network = choose_recipe("dcp", "quick").build().eval().to(memory_format=torch.channels_last)
+    print(f"restoring 512x352: {milliseconds(partial(Model(network), hldata.open(release)[0].input), 10):.0f} ms")
+    keep_freed_memory()  # As the trainer does. It can't be undone, so the peer goes first.
+    for name, ours in step_times(release).items():
+        compare(name, ours, "float32 with mambapy", theirs[name], "ms")
 
 
 class PngPairs(Dataset):

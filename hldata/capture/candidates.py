@@ -32,8 +32,9 @@ def alike_in_place(sketches: Array, each: int) -> Iterator[tuple[int, int]]:
         block = sketches[start : start + _BLOCK]
         likeness = np.max([_vectors(block, turns) @ upright.T for turns in range(4)], axis=0)
         likeness[np.arange(len(block)), start + np.arange(len(block))] = -1
-        for row, others in enumerate(np.argsort(-likeness, axis=1, kind="stable")[:, :each]):
-            yield from ((start + row, int(other)) for other in others if likeness[row, other] > _LEAST_LIKENESS)
+        for row, values in enumerate(likeness):
+            alike = np.flatnonzero(values > _LEAST_LIKENESS)
+            yield from ((start + row, int(other)) for other in alike[np.argsort(-values[alike], kind="stable")[:each]])
 
 
 def central_words(view: View) -> Array:

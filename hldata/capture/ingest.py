@@ -24,6 +24,7 @@ from hldata.release.schema import LEDGER
 from hldata.release.summary import Summary
 from hldata.release.writer import ReleaseWriter, check_destination, write_release
 from hldata.settings import IngestSettings
+from hldata.sources.rerun import Rerun
 from hldata.sources.walk import File, natural_key, walk_all
 
 
@@ -41,9 +42,15 @@ def ingest(sources: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -
     if settings.dry_run:
         with tempfile.TemporaryDirectory() as scratch, write_release(Path(scratch, "release"), [], "ingest") as writer:
             _ingest(files, root, Workspace(writer.work, root.absolute() / WORK), writer, settings, earlier)
+        _note_changes(writer, earlier)
         return replace(writer.summary, path=None)
+    rerun = Rerun(root, files, settings)
+    if earlier and (unchanged := rerun.earlier()):
+        return unchanged
     with write_release(root, folders, "ingest") as writer:
         _ingest(files, root, Workspace(writer.work), writer, settings, earlier)
+    rerun.record(writer.summary)
+    _note_changes(writer, earlier)
     return writer.summary
 
 
@@ -88,15 +95,25 @@ def _describe(
         "sources": [{"name": name, "layout": None, "terms": None} for name in names],
         "settings": recorded,
     }
-    changed = [
-        name for name in recorded if earlier and name != "licence" and earlier["settings"].get(name) != recorded[name]
-    ]
     if not writer.summary.samples:
         writer.summary.notes.append("No shot could be kept, so the release is empty.")
     writer.summary.note_empty_test(settings.shares[2])
-    if changed:
+
+
+def _note_changes(writer: ReleaseWriter, earlier: dict[str, Any] | None) -> None:
+    today = writer.info["settings"]
+    if changed := [
+        name for name in today if earlier and name != "licence" and earlier["settings"].get(name) != today[name]
+    ]:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
         writer.summary.notes.append(f"The whole release now follows today's {flags}.")
+
+
+def _nothing_usable(entries: list[Entry]) -> str:
+    records = (entry.record for entry in entries if entry.record)
+    if bad := next((file for file in records if file.status == "rejected" or file.reason == "withdrawn"), None):
+        return f"None of the photos can be used. For example, {bad.source_file}: {bad.message}"
+    return "There are no photos. Name a folder with JPEG, HEIC, PNG, TIFF or raw files."
 
 
 def _ingest(
@@ -114,14 +131,7 @@ def _ingest(
         entries = Inventory(workspace, Frame.of(settings), workers, known, withdrawn).update(files)
         shots = [entry.shot for entry in entries if entry.shot]
         if not shots:
-            bad = min(
-                (entry.record for entry in entries if entry.record),
-                key=lambda file: file.reason != "withdrawn" and file.status != "rejected",
-                default=None,
-            )
-            if bad is None:
-                raise HldataError("There are no photos. Name a folder with JPEG, HEIC, PNG, TIFF or raw files.")
-            raise HldataError(f"None of the photos can be used. For example, {bad.source_file}: {bad.message}")
+            raise HldataError(_nothing_usable(entries))
         decisions = read_decisions(root, entries)
         scenes = run_jobs(plan_jobs(group_shots(shots, memo), decisions), memo, settings, writer.images, root)
         entries = _write_rows(scenes, entries, memo, writer, settings)

@@ -175,11 +175,11 @@ class Pairer:
         reasons |= {take: "too_small" for take, why in reasons.items() if not why and self._is_enlarged(take, window)}
         kept = [take for take, why in reasons.items() if not why]
         files = [record(take.shot, "rejected", why) for take, why in reasons.items() if why]
-        if not kept or (not self.labelled and len(kept) == 1):
-            remark: str | None = "no_partner"
-        else:
-            remark = "no_reference" if not self.labelled else "small_text" if self._has_small_text(window) else None
-        files += [record(take.shot, "input", remark if not scene.clean and take is kept[0] else None) for take in kept]
-        files += [record(leader, "reference", remark)] if scene.clean else []
+        remarks = ["small_text"] if kept and self._has_small_text(window) else []
+        if not kept or not self.labelled:
+            remarks.insert(0, "no_reference" if len(kept) > 1 else "no_partner")
+        remark = (remarks[0], " ".join(map(ADVICE.__getitem__, remarks))) if remarks else (None, None)
+        files += [record(take.shot, "input", *remark if not scene.clean and take is kept[0] else ()) for take in kept]
+        files += [record(leader, "reference", *remark)] if scene.clean else []
         reference = self._reference(fitting, window) if self.labelled and kept else None
         return Paired(self._portrait(), [self._sample(take, window, reference) for take in kept], files)

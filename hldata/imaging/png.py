@@ -1,7 +1,9 @@
-"""A PNG writer on isal's deflate: lossless, without metadata, three times as fast as OpenCV's."""
+"""A release's PNG files, on isal's deflate: lossless, without metadata, three times as fast as OpenCV's."""
 
 import struct
+from itertools import pairwise
 
+import cv2
 import numpy as np
 from isal import isal_zlib
 
@@ -32,3 +34,25 @@ def encode_png(image: Pixels) -> bytes:
 def png_size(data: bytes) -> tuple[int, int] | None:
     """The width and height in a PNG file's header."""
     return struct.unpack(">II", data[16:24]) if data.startswith(_SIGNATURE) and len(data) >= 24 else None
+
+
+def decode_own_png(data: bytes, most_pixels: int) -> Pixels | None:
+    """Undo `encode_png`, as RGB, several times as fast as a general decoder. None for any other file."""
+    width, height = png_size(data) or (0, 0)
+    body, channels = data[41:-16], {b"\x08\x02\0\0\0": 3, b"\x08\0\0\0\0": 1}.get(data[24:29])
+    if not channels or not 0 < width * height <= most_pixels or data[33:41] != struct.pack(">I4s", len(body), b"IDAT"):
+        return None
+    if data[8:33] != _chunk(b"IHDR", data[16:29]):
+        return None
+    inflater, length = isal_zlib.decompressobj(), height * (1 + width * channels)
+    filtered = np.frombuffer(inflater.decompress(body, length + 1), np.uint8)
+    if (
+        not inflater.eof
+        or len(filtered) != length
+        or ((rows := filtered.reshape(height, -1))[:, 0] != _FILTER_UP).any()
+    ):
+        return None
+    pixels = rows[:, 1:].copy()
+    for above, row in pairwise(pixels):
+        row += above
+    return pixels.reshape(height, width, 3) if channels == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)

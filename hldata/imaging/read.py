@@ -15,6 +15,7 @@ from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.geometry import Frame, halve
+from hldata.imaging.png import decode_own_png
 
 MAX_PIXELS = 260_000_000
 MAX_BYTES = 2 << 30
@@ -75,6 +76,8 @@ def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_al
     if not data:
         raise UnusableImageError("The file is empty; copy it again from the camera.")
     try:
+        if (own := decode_own_png(data, MAX_PIXELS)) is not None:
+            return Photo(_reduce(own, frame), (own.shape[1], own.shape[0]))
         with warnings.catch_warnings(action="ignore"):
             if suffix.lower() in RAW_SUFFIXES and not data.startswith(b"\xff\xd8"):
                 return _decode_raw(data, frame)

@@ -87,7 +87,7 @@ def dataset_card(contents: Contents) -> str:
     settings = contents.info["settings"]
     return render_text(
         "card.md",
-        header={key: json.dumps(value) for key, value in header.items()},  # JSON is YAML.
+        header={key: json.dumps(value, ensure_ascii=False) for key, value in header.items()},  # JSON is YAML.
         contents=contents,
         settings={name: settings[name] for name in _PUBLIC_SETTINGS if settings.get(name) is not None},
         meanings=meanings(),

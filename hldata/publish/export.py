@@ -93,9 +93,10 @@ def _replace(out: Path, staging: Path, names: list[str]) -> list[str]:
         with suppress(OSError):
             (out / folder).rmdir()
             (out / folder).parent.rmdir()
+    (staging / SUMS).replace(out / SUMS)  # First, so that it covers whatever an interruption leaves.
     for folder in {name.rpartition("/")[0] for name in names}:
         (out / folder).mkdir(parents=True, exist_ok=True)
-    for name in (SUMS, *names):  # The list first: it then covers whatever an interruption leaves.
+    for name in names:
         (staging / name).replace(out / name)
     return notes
 

@@ -15,6 +15,7 @@ from hldata.release.schema import LEDGER, MANIFEST, FileRecord, Sample
 from hldata.release.summary import Summary
 from hldata.release.writer import write_release
 from hldata.settings import WithdrawSettings
+from hldata.sources.rerun import forget_last_run
 
 _IDS = ["id", "scene_id", "subject_id", "source_file", "input", "target"]
 
@@ -65,8 +66,9 @@ def _remove(release: Release, subjects: set[str]) -> Summary:
             everything = [*(file.source_file for file in files), *(row["id"] for row in rows)]
             sheet.forget(Names({name: name for name in everything}), names | scenes | {row["id"] for row in gone})
             sheet.save()
-    if entries:
-        with locked(release.path):
+    with locked(release.path):
+        forget_last_run(release.path)
+        if entries:
             forget(workspace, entries)
     writer.summary.notes.append(f"Samples withdrawn: {len(gone)}.")
     return writer.summary

@@ -81,6 +81,7 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
 @contextmanager
 def locked(out: Path, *, tidy: bool = False) -> Iterator[Path]:
     """Keep other commands out of a folder. Gives the writer's own folder in it, which `tidy` removes afterwards."""
+    fresh = not out.exists()
     (out / WORK).mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / WORK / "lock", blocking=False)
     try:
@@ -97,6 +98,8 @@ def locked(out: Path, *, tidy: bool = False) -> Iterator[Path]:
         lock.release()
         if tidy and os.name == "nt":  # Where a held lock can't be deleted.
             shutil.rmtree(out / WORK, ignore_errors=True)
+        if tidy and fresh and not any(out.iterdir()):
+            out.rmdir()
 
 
 def check_apart(out: Path, sources: Iterable[Path]) -> None:

@@ -3,7 +3,6 @@
 import heapq
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,8 @@ from hldata.release.writer import ReleaseWriter, check_destination, write_releas
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.detect import find_dataset
-from hldata.sources.walk import printable
-from hldata.synthesis.rerun import Rerun
+from hldata.sources.rerun import Rerun
+from hldata.sources.walk import printable, walk
 from hldata.synthesis.scene import SceneMaker, crashed, ledger_rows
 from hldata.synthesis.surfaces.lettering import load_lettering
 
@@ -39,9 +38,11 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
         raise HldataError("Name the folder to write, with out=.")
     (out,), sources = as_paths(out), as_paths([] if source is None else source)
     earlier = check_destination(out, sources, "synth")
-    rerun = Rerun(out, sources, settings)
+    layout_file = [Path(settings.layout)] if settings.layout and Path(settings.layout).is_file() else []
+    read = [*sources, *layout_file, *(path for path in (settings.fonts, settings.words) if path and path.exists())]
+    rerun = Rerun(out, (file for path in read for file in walk(path)), settings)
     if earlier and (unchanged := rerun.earlier()):
-        return replace(unchanged, path=out)
+        return unchanged
     dataset = find_dataset(sources[0], settings.layout) if sources else None
     _check_options(settings, dataset)
     load_lettering(settings.fonts, settings.words, rerun.given)
@@ -79,8 +80,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
         described |= {"marks": sorted(marks)}
         writer.info |= {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
     writer.summary.note_empty_test(settings.shares[2])
-    if not writer.summary.reasons["unreadable"]:  # Those files are to be tried again.
-        rerun.record(replace(writer.summary, path=None))
+    rerun.record(writer.summary)
     if earlier and earlier["settings"] != writer.info["settings"]:
         writer.summary.notes.append("It replaces the release that was there, which had other settings.")
     return writer.summary

@@ -189,6 +189,7 @@ def test_small_text_gets_a_warning(tmp_path):
     shots = {"1": shoot(card()), "2": shoot(card(), glare=LEFT)}
     assert ingest(tmp_path, shots).files["reason"].isna().all()
     assert "small_text" in set(ingest(tmp_path, {}, size="128x88").files["reason"])
+    assert "too small to read" in ingest(tmp_path / "lone", {"1": shots["1"]}, size="128x88").files["message"][0]
 
 
 @pytest.mark.parametrize("options", [{}, {"fuse": True}, {"size": "native"}])

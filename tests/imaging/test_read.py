@@ -13,7 +13,7 @@ from helpers import card, save, srgb
 from hldata.errors import UnusableImageError
 from hldata.imaging.geometry import Frame, resample, rescaling
 from hldata.imaging.metrics import psnr
-from hldata.imaging.png import encode_png
+from hldata.imaging.png import decode_own_png, encode_png
 from hldata.imaging.read import decode, read_image
 
 pillow_heif.register_heif_opener()
@@ -132,3 +132,11 @@ def test_png_round_trips_through_two_libraries(shape):
     assert np.array_equal(Image.open(io.BytesIO(data)), image)
     flags = cv2.IMREAD_COLOR_RGB if image.ndim == 3 else cv2.IMREAD_GRAYSCALE
     assert np.array_equal(cv2.imdecode(np.frombuffer(data, np.uint8), flags), image)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (7, 5), (40, 33, 3)])
+def test_the_fast_png_reader_equals_pillow_and_takes_only_its_own(shape):
+    data = encode_png(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    assert np.array_equal(decode_own_png(data, 10**4), Image.open(io.BytesIO(data)).convert("RGB"))
+    assert decode_own_png(data, 0) is decode_own_png(data[:-20], 10**4) is None
+    assert decode_own_png(cv2.imencode(".png", card())[1].tobytes(), 10**8) is None

@@ -10,6 +10,7 @@ import pytest
 
 import hldata
 from helpers import card, contents, save
+from hldata.imaging.metrics import psnr
 from hldata.release import schema, writer
 from hldata.release.identity import split_of
 from hldata.release.writer import write_release
@@ -36,6 +37,7 @@ def test_frozen_version_one_opens_whole():
     for (_, row), images in zip(release.samples.iterrows(), release, strict=True):
         assert sha256((release.path / row["input"]).read_bytes()).hexdigest() == row["input_sha256"]
         assert images.input.shape == images.target.shape == (64, 96, 3)
+        assert psnr(hldata.replay(release, row["id"]), images.input) > 45
         assert images.mask.mean() == pytest.approx(row["glare_area"])
 
 

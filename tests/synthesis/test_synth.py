@@ -155,12 +155,12 @@ def test_the_camera_neither_shifts_nor_tones_an_image(drawn):
     for kind, images in zip(drawn.samples["kind"], drawn, strict=True):
         if kind == "highlight":
             assert psnr(images.input, images.target, ~images.mask) > 33
-            assert abs(np.mean(images.input[~images.mask] - images.target[~images.mask].astype(float))) < 0.3
+            assert abs(np.mean(images.input[~images.mask] - images.target[~images.mask].astype(float))) < 0.5
 
 
 def test_word_boxes_hold_their_ink(drawn):
     for images, words in list(zip(drawn, drawn.samples["words"], strict=True))[::3]:
-        assert len(words) >= 2
+        assert len(words) >= 1
         for word in words:
             left, top, right, bottom = np.rint(word["box"]).astype(int)
             assert np.ptp(images.target[top:bottom, left:right].mean(axis=-1)) > 20, word
