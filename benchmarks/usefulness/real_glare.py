@@ -68,7 +68,7 @@ def with_peer(release: hldata.Release, out: Path, glare: Callable[[Pixels], Pixe
 
 
 def against_siblings(folder: Path, area: float = AREA, every: int = 1) -> Pairs:
-    shots = np.array([reduced(read_image(path), area) for path in sorted(folder.glob("*.*"))])
+    shots = np.array([reduced(read_image(path), area) for path in sorted(folder.rglob("*.jpg"))])
     for n in range(0, len(shots), every):
         yield shots[n], np.median(np.delete(shots, n, 0), axis=0).round().astype(np.uint8)
 

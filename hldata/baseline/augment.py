@@ -15,7 +15,7 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would otherwise call home on 
 import albumentations as A
 
 _ANGLE, _BRIGHTNESS = 30, 0.2
-_TRIES = 3
+_TRIES = 2
 
 
 class Augmenter:
@@ -42,15 +42,17 @@ class Augmenter:
         transform.set_random_seed(int(rng.integers(2**63)))
         return list(transform(**named).values())
 
-    def _window(self, images: list[Pixels], size: Size, rng: np.random.Generator) -> tuple[slice, slice]:
-        """Of a few windows, the one in which the two images differ most."""
-        spare = np.maximum(np.subtract(size_of(images[0]), size), 0)
-        if not spare.any():
-            return np.s_[:, :]
-        windows = [
-            np.s_[top : top + size[1], left : left + size[0]] for left, top in rng.integers(spare + 1, size=(_TRIES, 2))
-        ]
-        return max(windows, key=lambda window: cv2.norm(images[0][window], images[1][window], cv2.NORM_L1))
+    def _window(self, target: Pixels, size: Size, rng: np.random.Generator) -> tuple[slice, slice]:
+        """Of a few windows, the one with the most contrast.
+
+        Choosing by the difference from the input instead would teach the network to overcorrect.
+        """
+        spare = np.maximum(np.subtract(size_of(target), size), 0)
+        starts = rng.integers(spare + 1, size=(_TRIES if spare.min() > size[0] else 1, 2))
+        windows = [np.s_[top : top + size[1], left : left + size[0]] for left, top in starts]
+        if len(windows) == 1:
+            return windows[0]
+        return max(windows, key=lambda window: cv2.norm(target[window][:, 2:], target[window][:, :-2], cv2.NORM_L1))
 
     def _centre(self, image: Array) -> Array:
         """Trim to the crop, or mirror up to it."""
@@ -63,7 +65,7 @@ class Augmenter:
         """The two `images`, then `maps`, which move with them but keep their brightness."""
         turned = rng.random() < self.recipe.rotate
         reach = math.ceil(math.hypot(*self.crop))
-        window = self._window(images, (reach, reach) if turned else self.crop, rng)
+        window = self._window(images[1], (reach, reach) if turned else self.crop, rng)
         group = [image[window] for image in (*images, *maps)]
         group = [self._centre(image) for image in (self._apply("turn", group, rng) if turned else group)]
         if self.recipe.remix and self.crop[0] == self.crop[1]:

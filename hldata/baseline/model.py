@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from hldata.errors import HldataError, needs_extra
-from hldata.imaging import Array, Pixels, size_of
+from hldata.imaging import Array, Pixels, Size, size_of
 from hldata.imaging.geometry import halve, resize
 from hldata.imaging.view import smooth
 from hldata_restoration import RestorationError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MODEL, METRICS, REPORT = "model.safetensors", "metrics.json", "report.html"
 _TRAINED_AREA = 512 * 352
+_OVERVIEW_AREAS = (1, 0.5, 2, 0.7)
 _OVERVIEW_SAY = 0.8  # The two passes err differently, so a blend beats either.
 _DOUBTFUL = 6  # A broad change of fewer levels is more often the network hedging than glare, and is faded out.
 
@@ -72,10 +73,21 @@ class Model:
         elif overview and area > 2 * overview:
             small = reduced(image, overview)
             close = _broad_change(small, resize(restored, size_of(small)))
-            blend = close + _OVERVIEW_SAY * (_broad_change(small, restore_pixels(self.network, small)) - close)
+            blend = close + _OVERVIEW_SAY * (self._survey(image, overview, size_of(small)) - close)
             strength = smooth(np.abs(blend).mean(axis=2), 6.0)[..., None] ** 2
             _shift(restored, blend * strength / (strength + _DOUBTFUL**2) - close)
         return restored
+
+    def _survey(self, image: Pixels, area: int, size: Size) -> Array:
+        """The broad change, at `size`, that overviews at several scales and turns ask for on average."""
+        from hldata_restoration.inference import restore_pixels
+
+        changes = []
+        for turns, share in enumerate(_OVERVIEW_AREAS):
+            small = reduced(image, share * area)
+            restored = np.rot90(restore_pixels(self.network, np.rot90(small, turns).copy()), -turns)
+            changes.append(resize(restored.astype(np.float32) - small, size))
+        return smooth(np.mean(changes, axis=0), 1.4)
 
 
 def reduced(image: Pixels, area: float) -> Pixels:

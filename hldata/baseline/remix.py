@@ -11,7 +11,7 @@ from hldata.imaging import Light, Pixels, size_of
 from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
 from hldata.imaging.geometry import resize
 from hldata.imaging.view import smooth
-from hldata.synthesis.noise import smooth_noise
+from hldata.synthesis.noise import log_uniform, smooth_noise
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 
@@ -44,11 +44,14 @@ def with_glare(image: Pixels, glare: Light, rng: np.random.Generator, *, blurred
 def scatter(ground: Pixels, things: list[Pixels], rng: np.random.Generator) -> Pixels:
     """Small copies of `things` on an unevenly lit `ground`. In an overview, a pale card on a desk is not glare."""
     size = size_of(ground)
-    shade = rng.uniform(0.25, 0.9) * np.exp(smooth_noise(rng, size, (size[0] / 2, size[1] / 2), 0.3))
+    shade = rng.uniform(0.15, 0.95) ** 2 * np.exp(smooth_noise(rng, size, (size[0] / 2, size[1] / 2), 0.3))
     scene = cv2.multiply(ground, cv2.merge([shade] * 3), dtype=cv2.CV_8U)
     for thing in things:
-        small = resize(thing, (int(rng.integers(12, 45)), int(rng.integers(12, 45))))
+        small = resize(thing, (round(log_uniform(rng, 12, 64)), round(log_uniform(rng, 12, 64))))
+        if rng.random() < 0.4:  # Plain, and shaded like something round.
+            shading = 0.85 + smooth_noise(rng, size_of(small), (len(small) / 2, len(small) / 2), 0.2)
+            small = cv2.multiply(smooth(small, 4.0), cv2.merge([shading] * 3), dtype=cv2.CV_8U)
         placing = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 20), 1)
-        placing[:, 2] = rng.uniform(-0.1, 0.8, 2) * size
+        placing[:, 2] = rng.uniform(-0.1, 0.7, 2) * size
         cv2.warpAffine(small, placing, size, scene, borderMode=cv2.BORDER_TRANSPARENT)
     return scene

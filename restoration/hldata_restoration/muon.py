@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hldata_restoration.devices import mixed_precision
 
-_MOMENTUM = 0.9
+_MOMENTUM, _DECAY = 0.9, 0.15
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
@@ -50,4 +50,6 @@ class Muon(torch.optim.Optimizer):
             flat = torch.stack(updates).flatten(2)
             steps = orthogonalised(flat) if flat.shape[1] <= flat.shape[2] else orthogonalised(flat.mT).mT
             for parameter, step in zip(parameters, steps, strict=True):
-                parameter.sub_(step.reshape(parameter.shape), alpha=0.2 * max(step.shape) ** 0.5 * group["lr"])
+                parameter.mul_(1 - _DECAY * group["lr"]).sub_(
+                    step.reshape(parameter.shape), alpha=0.2 * max(step.shape) ** 0.5 * group["lr"]
+                )

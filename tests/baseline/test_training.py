@@ -130,7 +130,7 @@ def test_an_overview_takes_out_glare_that_no_crop_sees_whole():
         overview = 128 * 88
 
         def forward(self, image):
-            return [image - self.levels / 255 * (image.shape[-1] == 128)]
+            return [image - self.levels / 255 * (image.shape[-1] < 512)]
 
     network, image = SeesOnlySmall(1, 1, 1), np.full((352, 512, 3), 200, np.uint8)
     for network.levels, expected in ((100, 120), (2, 200)):
