@@ -76,7 +76,7 @@ class Feed:
         if overview:
             number = rng.choice(self._glared)
         elif self.recipe.overview and self._kinds[number] == "highlight" and rng.random() < 0.5:
-            number = rng.integers(len(self._pairs))  # The overviews teach glare, so close crops lean to blur.
+            number = int(rng.integers(len(self._pairs)))  # The overviews teach glare, so close crops lean to blur.
         shot, target = self._crop(number, rng, overview)
         if rng.random() >= self._remixed * (_OVERVIEWS_REMIXED if overview else 1):
             return [shot, target]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -54,15 +55,12 @@ def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | Non
     to_read = set(spread(trusted(samples) if len(trusted(samples)) else samples, most_read).index) if reader else set()
     read_target = lru_cache(maxsize=4)(lambda path: reader(read(path)) if reader else words_of([]))
     rows = []
-    with progress("Scoring", len(samples)) as bar:
+    with progress("Scoring", len(samples)) as bar, ThreadPoolExecutor(2) as pool:
         for index, row in samples.to_dict("index").items():
             shot, target, glare = read(row["input"]), read(row["target"]), read(row["mask"])[..., 0] > 127
             sides = {"input": shot, "output": produce(row, shot)}
-            figures = {
-                f"{name}_{side}": value
-                for side, image in sides.items()
-                for name, value in measure(image, target, glare).items()
-            }
+            measured = zip(sides, pool.map(partial(measure, target=target, glare=glare), sides.values()), strict=True)
+            figures = {f"{name}_{side}": value for side, values in measured for name, value in values.items()}
             if reader and index in to_read:
                 readings = {side: reader(image) for side, image in sides.items()} | {
                     "target": read_target(row["target"])

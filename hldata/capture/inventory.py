@@ -144,7 +144,7 @@ class Inventory:
         return _without_copies([*kept, *merged], {entry.name for entry in self.earlier if entry.shot})
 
     def _is_withdrawn(self, entry: Entry) -> bool:
-        return bool(self.withdrawn and entry.checksum and stable_id(entry.checksum) in self.withdrawn)
+        return bool(self.withdrawn) and not self.withdrawn.isdisjoint(map(stable_id, (entry.checksum, entry.name)))
 
     def _unless_withdrawn(self, entry: Entry) -> Entry:
         if not self._is_withdrawn(entry):

@@ -77,6 +77,8 @@ class Inspection:
     def __init__(self, release: Release, workers: Workers) -> None:
         self.release, self.findings = release, list[Finding]()
         self.shown, self.subjects, self.files = list[Shown](), set[tuple[str, str]](), 0
+        self.photos: dict[str, tuple[str, str]] = {}
+        """By its id, each photograph's subject and split."""
         for name, expected in release.info.get("checksums", {}).items():
             path = current(release.path, name) if name in (*TABLES, PAGE) else None
             if path and path.is_file() and checksum(path) != expected:
@@ -92,7 +94,7 @@ class Inspection:
 
     def _check_table(self, name: str) -> bool:
         try:
-            faults = list(self._schema_faults(name))
+            faults = dict.fromkeys(self._schema_faults(name))
         except HldataError as error:
             self._found("unreadable" if current(self.release.path, name).exists() else "missing", name, str(error))
             return False
@@ -103,15 +105,17 @@ class Inspection:
     def _schema_faults(self, name: str) -> Iterator[str]:
         import pyarrow as pa
 
-        for field, column in zip(arrow_schema(TABLES[name]), describe()[name], strict=True):
-            values = self.release.table(name, [field.name])[0]
-            wider = pa.types.is_large_string(values.type) and field.type == pa.string()
-            if values.type != field.type and not wider and values.null_count < len(values):
-                yield f"The column {field.name} is {values.type}; expected {field.type}."
-            elif values.null_count and not field.nullable:
-                yield f"The column {field.name} has empty cells."
-            elif "values" in column and (odd := set(values.drop_null().unique().to_pylist()) - set(column["values"])):
-                yield f"The column {field.name} holds {min(odd)!r}; expected one of: {', '.join(column['values'])}."
+        expected = list(zip(arrow_schema(TABLES[name]), describe()[name], strict=True))
+        for batch in self.release.batches(name):
+            for field, column in expected:
+                values = batch[field.name]
+                wider = pa.types.is_large_string(values.type) and field.type == pa.string()
+                if values.type != field.type and not wider and values.null_count < len(values):
+                    yield f"The column {field.name} is {values.type}; expected {field.type}."
+                elif values.null_count and not field.nullable:
+                    yield f"The column {field.name} has empty cells."
+                elif "values" in column and (odd := set(values.to_pylist()) - {None, *column["values"]}):
+                    yield f"The column {field.name} holds {min(odd)!r}; expected one of: {', '.join(column['values'])}."
 
     def _read_promises(self) -> dict[_Promise, set[str]]:
         """What the manifest says of each file, with the splits in which the file shows a subject."""
@@ -121,6 +125,8 @@ class Inspection:
         for row in self.release.rows(MANIFEST, columns):
             ids[row["id"]] += 1
             self.subjects.add((row["subject_id"], row["split"]))
+            if self.release.maker == "ingest":
+                self.photos[row["id"]] = (row["subject_id"], row["split"])
             if bool(row["target"]) != bool(row["mask"]):
                 self._found("schema", row["id"], "The sample has only one of a target and a mask.")
             for role in filter(row.get, ROLES):

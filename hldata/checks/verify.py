@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,17 @@ def _crossing_subjects(inspections: list[Inspection]) -> Iterator[Finding]:
             where = " and in ".join(f"{split} of {path}" for split, path in places.items())
             advice = "Make the releases with the same --seed and --split, or withdraw it from one."
             yield Finding(str(next(iter(places.values()))), "leak", subject, f"The subject is in {where}. {advice}")
+
+
+def _crossing_photos(inspections: list[Inspection]) -> Iterator[Finding]:
+    for one, other in combinations(inspections, 2):
+        for photo in sorted(one.photos.keys() & other.photos.keys()):
+            (subject, split), (other_subject, other_split) = one.photos[photo], other.photos[photo]
+            if split != other_split and subject != other_subject:
+                message = (
+                    f"This photo is in {split}, and in {other_split} of {other.release.path}. Withdraw it from one."
+                )
+                yield Finding(str(one.release.path), "leak", photo, message)
 
 
 def _crossing_pictures(inspections: list[Inspection], workers: Workers) -> Iterator[Finding]:
@@ -80,5 +92,9 @@ def verify(releases: PathArg | Iterable[PathArg], **options: Any) -> Verificatio
         findings += [finding for inspection in inspections for finding in inspection.findings]
         if settings.checksums and not findings:
             findings += [finding for release in opened for finding in compare_checksums(release, settings.checksums)]
-        findings += [*_crossing_subjects(inspections), *_crossing_pictures(inspections, workers)]
+        findings += [
+            *_crossing_subjects(inspections),
+            *_crossing_photos(inspections),
+            *_crossing_pictures(inspections, workers),
+        ]
     return Verification(not findings, len(paths), sum(inspection.files for inspection in inspections), findings)

@@ -1,5 +1,6 @@
 """An export's dataset card."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -38,15 +39,18 @@ class Contents:
     def of(cls, name: str, licence: str | None, form: str, release: Release, table: pa.Table) -> "Contents":
         counts: dict[str, Counter[str]] = {split: Counter() for split in SPLITS}
         subjects = set(zip(table["split"].to_pylist(), table["subject_id"].to_pylist(), strict=True))
-        for group in table.group_by(["split", "kind", "reference_kind"]).aggregate([([], "count_all")]).to_pylist():
-            labels = ("samples", group["kind"] if group["reference_kind"] else "unlabelled")
-            for label in (*labels, "fused") if group["reference_kind"] == "fused" else labels:
-                counts[group["split"]][label] += group["count_all"]
+        columns = (table[name].to_pylist() for name in ("split", "kind", "reference_kind"))
+        for split, kind, reference in zip(*columns, strict=True):
+            counts[split].update(("samples", kind if reference else "unlabelled", *["fused"] * (reference == "fused")))
         for split, _ in subjects:
             counts[split]["subjects"] += 1
         used = {split: each for split, each in counts.items() if each}
         splits = {split: each["samples"] for split, each in used.items()}
         return cls(name, licence, form, release.info, release.maker, splits, dict(used), sum(used.values(), Counter()))
+
+    @property
+    def paired_splits(self) -> list[str]:
+        return [split for split, counts in self.counts.items() if counts["samples"] > counts["unlabelled"]]
 
     @property
     def description(self) -> str:
@@ -74,6 +78,15 @@ def _hub_licence(licence: str | None) -> str:
     return key if re.fullmatch(known, key) else "other"
 
 
+def _seal(text: bytes) -> str:
+    return f"<!-- As hldata wrote it: {hashlib.sha256(text).hexdigest()[:16]} -->"
+
+
+def is_as_written(card: bytes) -> bool:
+    text, _, last = card.rstrip().rpartition(b"\n")
+    return last == _seal(text).encode()
+
+
 def dataset_card(contents: Contents) -> str:
     header: dict[str, Any] = {
         "pretty_name": contents.name,
@@ -85,7 +98,7 @@ def dataset_card(contents: Contents) -> str:
         files = [{"split": HUB_SPLITS[split], "path": f"data/{HUB_SPLITS[split]}-*"} for split in contents.splits]
         header["configs"] = [{"config_name": "default", "data_files": files}]
     settings = contents.info["settings"]
-    return render_text(
+    text = render_text(
         "card.md",
         header={key: json.dumps(value, ensure_ascii=False) for key, value in header.items()},  # JSON is YAML.
         contents=contents,
@@ -93,3 +106,4 @@ def dataset_card(contents: Contents) -> str:
         meanings=meanings(),
         plain=_plain,
     )
+    return f"{text}\n{_seal(text.encode())}"

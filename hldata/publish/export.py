@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,22 @@ import pyarrow.parquet as pq
 
 from hldata.errors import HldataError
 from hldata.parallel import progress
-from hldata.publish.card import CARD, Contents, dataset_card
+from hldata.publish.card import CARD, Contents, dataset_card, is_as_written
 from hldata.publish.croissant import CROISSANT, croissant
 from hldata.publish.formats import COLUMNS, SAMPLES, WRITERS, Exported, row_schema
-from hldata.release.decisions import Names, Sheet
 from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, checksum, files_under, locked
 from hldata.release.images import ROLES
 from hldata.release.reader import Release
-from hldata.release.schema import LEDGER, MANIFEST, SPLITS
+from hldata.release.rejections import rejected_samples
+from hldata.release.schema import MANIFEST, SPLITS
 from hldata.settings import ExportSettings
 from hldata.sources.walk import printable
 
 SUMS = "SHA256SUMS"
+_OWN_LINE = re.compile(
+    r"([0-9a-f]{64})  (README\.md|croissant\.json|samples\.parquet|data/\w+-\d{5}\.parquet|[\w-]+-\d{6}\.tar"
+    r"|[\w-]+/(?:input|target|mask)/[\w-]+\.png)"
+)
 
 
 @dataclass(frozen=True)
@@ -39,54 +44,63 @@ class Export:
     notes: list[str]
 
 
-def _rejected(release: Release) -> set[str]:
-    """The ids of samples that a review has rejected since the release was written, or whose reference it has."""
-    sheet = Sheet(release.path)
-    if not any(row.verdict == "reject" for row in sheet.rows()):
-        return set()
-    rows, files = list(release.rows(MANIFEST, ["id", "scene_id", "source_file"])), list(release.rows(LEDGER))
-    names = [*map(release.review_name, rows), *(file["source_file"] for file in files)]
-    struck = {name for name, said in sheet.verdicts(Names({n: n for n in names})).items() if said == "reject"}
-    scenes = {file["scene_id"] for file in files if file["status"] == "reference" and file["source_file"] in struck}
-    return {row["id"] for row in rows if release.review_name(row) in struck or row["scene_id"] in scenes}
+def _overview(release: Release, rejected: set[str]) -> pa.Table:
+    """The few columns that the card counts, of the rows to export."""
+    table = release.table(MANIFEST, ["id", "subject_id", "split", "kind", "reference_kind"])
+    ids, places = (
+        table["id"].to_pylist(),
+        set(zip(table["subject_id"].to_pylist(), table["split"].to_pylist(), strict=True)),
+    )
+    sound_ids = len(set(ids)) == len(ids) and all(re.fullmatch(r"[\w-]+", each or "") for each in ids)
+    if not sound_ids or len(dict(places)) < len(places) or any(split not in SPLITS for _, split in places):
+        raise HldataError(f"The manifest of {release.path} has faulty ids or splits. Run hldata verify, and mend it.")
+    return table.filter([each not in rejected for each in ids]) if rejected else table
 
 
-def _write(release: Release, table: pa.Table, form: str, folder: Path) -> None:
+def _write(release: Release, rejected: set[str], contents: Contents, folder: Path) -> None:
     """One part for each split. Where a reader expects every sample to have a target, the unlabelled lie apart."""
 
-    def samples(part: pa.Table) -> Iterator[Exported]:
-        for batch in part.to_batches(256):
-            for row in batch.to_pylist():
-                images = {role: release.read_checked(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]}
-                yield Exported({name: row[name] for name in COLUMNS}, images)
-                bar.update()
+    def batches(chosen: pc.Expression) -> Iterator[pa.RecordBatch]:
+        for batch in release.batches(MANIFEST, [*COLUMNS, *ROLES, *(f"{role}_sha256" for role in ROLES)]):
+            yield from pa.table(batch).filter(chosen).to_batches()
 
-    with progress("Exporting", len(table)) as bar:
-        for split in SPLITS:
-            within, paired = pc.field("split") == split, pc.field("target").is_valid()
-            parts = (
-                {split: within} if form == "hf" else {split: within & paired, f"unlabelled-{split}": within & ~paired}
-            )
-            for name, chosen in parts.items():
-                if len(part := table.filter(chosen)):
-                    WRITERS[form](folder, name, samples(part))
-    if form != "hf":
-        pq.write_table(table.select(COLUMNS).cast(row_schema()), folder / SAMPLES, compression="zstd")
+    def samples(chosen: pc.Expression) -> Iterator[Exported]:
+        for row in (row for batch in batches(chosen) for row in batch.to_pylist()):
+            images = {role: release.read_checked(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]}
+            yield Exported({name: row[name] for name in COLUMNS}, images)
+            bar.update()
+
+    kept, paired = ~pc.field("id").isin(pa.array(rejected, pa.string())), pc.field("target").is_valid()
+    with progress("Exporting", contents.totals["samples"]) as bar:
+        for split, counts in contents.counts.items():
+            within = kept & (pc.field("split") == split)
+            apart = {split: within & paired, f"unlabelled-{split}": within & ~paired}
+            for name, chosen in (
+                apart if counts["unlabelled"] and contents.format != "hf" else {split: within}
+            ).items():
+                WRITERS[contents.format](folder, name, samples(chosen))
+    if contents.format != "hf":
+        with pq.ParquetWriter(folder / SAMPLES, row_schema(), compression="zstd") as file:
+            for batch in batches(kept):
+                file.write_batch(batch.select(COLUMNS).cast(row_schema()))
 
 
 def _listed(out: Path) -> dict[str, str]:
     lines = (out / SUMS).read_text(encoding="utf-8", errors="replace").splitlines() if (out / SUMS).exists() else []
-    own = (re.fullmatch(r"([0-9a-f]{64})  ((?:[\w-]+/)*[\w-]+\.\w+)", line) for line in lines)
-    return {match[2]: match[1] for match in own if match}
+    return {match[2]: match[1] for match in map(_OWN_LINE.fullmatch, lines) if match}
 
 
 def _replace(out: Path, staging: Path, names: list[str]) -> list[str]:
     """Swap the earlier export's files for the staged ones, and touch no others. Returns notes."""
     earlier, notes = _listed(out), []
-    if (out / CARD).is_file() and checksum(out / CARD) != earlier.get(CARD):
-        kept = next(path for n in range(1, 10**6) if not (path := out / f"README-edited-{n}.md").exists())
-        (out / CARD).rename(kept)
-        notes.append(f"Your edited card is kept as {kept.name}. Carry its changes over, then delete it.")
+    edited = {
+        out / CARD: lambda path: not is_as_written(path.read_bytes()),
+        out / CROISSANT: lambda path: checksum(path) != earlier.get(CROISSANT),
+    }
+    for path in (path for path, is_edited in edited.items() if path.is_file() and is_edited(path)):
+        kept = next(each for n in count(1) if not (each := path.with_stem(f"{path.stem}-edited-{n}")).exists())
+        path.rename(kept)
+        notes.append(f"Your edited {path.name} is kept as {kept.name}. Carry its changes over, then delete it.")
     for name in earlier:
         (out / name).unlink(missing_ok=True)
     for folder in {name.rpartition("/")[0] for name in earlier} - {""}:
@@ -110,12 +124,8 @@ def export(release: PathArg, out: PathArg, **options: Any) -> Export:
     check_apart(folder, [source.path])
     if not {CARD, CROISSANT} <= _listed(folder).keys():
         check_unused(folder, (".git", ".gitattributes"))
-    table, rejected = source.table(MANIFEST, [*COLUMNS, *ROLES, *(f"{r}_sha256" for r in ROLES)]), _rejected(source)
-    ids = table["id"].to_pylist()
-    if len(set(ids)) < len(ids) or not all(re.fullmatch(r"[\w-]+", each or "") for each in ids):
-        raise HldataError(f"The manifest of {source.path} has unusable ids. Run hldata verify, and get a sound copy.")
-    if rejected:
-        table = table.filter([each not in rejected for each in ids])
+    source.check_tables()
+    table = _overview(source, rejected := rejected_samples(source))
     if not len(table):
         raise HldataError(f"{source.path} has no samples to export.")
     name = settings.name or printable(source.path.resolve().name)
@@ -123,7 +133,7 @@ def export(release: PathArg, out: PathArg, **options: Any) -> Export:
     with locked(folder, tidy=True) as work:
         shutil.rmtree(staging := work / "staging", ignore_errors=True)
         staging.mkdir()
-        _write(source, table, settings.format, staging)
+        _write(source, rejected, contents, staging)
         sums = {name: checksum(Path(entry)) for name, entry in files_under(staging)}
         for file, text in (
             (CARD, dataset_card(contents)),

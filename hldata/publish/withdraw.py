@@ -11,6 +11,7 @@ from hldata.release.decisions import Names, Sheet
 from hldata.release.folder import WORK, PathArg, as_paths, locked
 from hldata.release.identity import stable_id
 from hldata.release.reader import Release
+from hldata.release.rejections import original_of
 from hldata.release.schema import LEDGER, MANIFEST, FileRecord, Sample
 from hldata.release.summary import Summary
 from hldata.release.writer import write_release
@@ -46,21 +47,26 @@ def _find_subjects(releases: list[Release], given: list[str]) -> set[str]:
 def _remove(release: Release, subjects: set[str]) -> Summary:
     with write_release(release.path, [], release.info["command"]) as writer:
         release, workspace = Release(release.path), Workspace(writer.work)
-        entries, rows = entries_of(workspace, subjects), list(release.rows(MANIFEST, _IDS))
+        entries, rows = entries_of(workspace, subjects), list(release.rows(MANIFEST, [*_IDS, "source"]))
         gone = [row for row in rows if row["subject_id"] in subjects]
         scenes = {row["scene_id"] for row in gone} | {entry.scene_id for entry in entries if entry.scene_id}
         files = [FileRecord.of(row) for row in release.rows(LEDGER)]
         names = {entry.name for entry in entries} | {file.source_file for file in files if file.scene_id in scenes}
+        names |= {file.source_file for file in files if original_of(file) in names}
         writer.add(Sample.of(row) for row in release.rows(MANIFEST) if row["subject_id"] not in subjects)
         writer.add(files=(file for file in files if file.source_file not in names))
 
         # By these marks, a later ingest or synth knows the files again.
         keys = [entry.checksum for entry in entries] + [row["source_file"] for row in gone if release.maker == "synth"]
         marks = writer.withdrawn | subjects | {stable_id(key) for key in keys if key}
-        marks |= {row["id"] for row in gone if release.maker == "ingest"}
+        if release.maker == "ingest" and not entries:  # Without the working folder, only their names are known.
+            marks |= {row["id"] for row in gone} | set(map(stable_id, names))
         writer.info |= {
             key: release.info[key] for key in ("licence", "sources", "settings", "subset") if key in release.info
         }
+        if release.maker == "ingest":  # A folder may be named after its subject.
+            left = {row["source"] for row in rows if row["subject_id"] not in subjects}
+            writer.info["sources"] = [source for source in release.info["sources"] if source["name"] in left]
         writer.info["withdrawn"] = sorted(marks)
         if (sheet := Sheet(release.path)).path.exists():
             everything = [*(file.source_file for file in files), *(row["id"] for row in rows)]
@@ -70,7 +76,7 @@ def _remove(release: Release, subjects: set[str]) -> Summary:
         forget_last_run(release.path)
         if entries:
             forget(workspace, entries)
-    writer.summary.notes.append(f"Samples withdrawn: {len(gone)}.")
+    writer.summary.notes.append(f"Withdrew {len(gone)} samples of subject {', '.join(sorted(subjects))}.")
     return writer.summary
 
 
@@ -82,6 +88,8 @@ def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summ
     settings, opened = WithdrawSettings.parse(options), [Release(path) for path in as_paths(releases)]
     if not opened:
         raise HldataError("No release was given. Name those that hold the subject.")
+    for release in opened:
+        release.check_tables()
     subjects = _find_subjects(opened, settings.subject)
     summaries = [_remove(release, subjects) for release in opened]
     summaries[-1].notes.append("Export again to replace any exports. Networks trained before still hold what they saw.")

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from hldata.errors import HldataError
+from hldata.release.images import ROLES
 from hldata.release.schema import MANIFEST, SPLITS
 
 if TYPE_CHECKING:
@@ -42,4 +43,6 @@ class ReleaseDataset(torch.utils.data.Dataset):
         if row["mask"]:
             sample["mask"] = np.ascontiguousarray(self.release.image(row["mask"])[..., 0])
         sample = self.transform(sample) if self.transform else sample
-        return {key: _tensor(value) for key, value in sample.items()} if isinstance(sample, dict) else sample
+        if not isinstance(sample, dict):
+            return sample
+        return {key: _tensor(value) if key in ROLES else value for key, value in sample.items()}

@@ -147,9 +147,11 @@ class Sheet:
 
     def forget(self, names: Names, gone: Set[str]) -> None:
         """Drop the rows that speak of the names `gone`."""
-        for row in list(self.rows()):
-            if not gone.isdisjoint([*names.matching(row.file), *names.matching(row.scene), row.scene.lower()]):
-                self._drop(row)
+
+        def speaks_of_them(cells: list[str]) -> bool:
+            return any(not gone.isdisjoint([*names.matching(cell.strip()), cell.strip().lower()]) for cell in cells)
+
+        self._lines[self._first :] = [line for line in self._lines[self._first :] if not speaks_of_them(line[1])]
 
     def _drop(self, row: Row) -> None:
         self._lines = [line for line in self._lines if line[1] is not row.cells]

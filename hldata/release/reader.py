@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from hldata.errors import HldataError, UnusableImageError, needs_extra
 from hldata.imaging import Array, Pixels
 from hldata.imaging.read import read_image
-from hldata.release.folder import WORK, PathArg, current
+from hldata.release.folder import WORK, PathArg, checksum, current
 from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, TABLES, arrow_schema
 
 if TYPE_CHECKING:
@@ -116,24 +116,35 @@ class Release:
         with self._parquet(name) as file:
             return file.read(columns)
 
-    def rows(self, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
-        """A table's rows, a few at a time in memory."""
+    def batches(self, name: str, columns: list[str] | None = None) -> Iterator["pa.RecordBatch"]:
+        """A table in pieces, of which only one is in memory."""
         with self._parquet(name) as file:
-            for batch in file.iter_batches(1024, columns=columns):
-                yield from batch.to_pylist()
+            for group in range(file.num_row_groups):
+                yield from file.iter_batches(1024, [group], columns, use_threads=False)
+
+    def rows(self, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+        for batch in self.batches(name, columns):
+            with self._reading(name):
+                rows = batch.to_pylist()
+            yield from rows
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        import pyarrow as pa
+
+        try:
+            yield
+        except (OSError, UnicodeError, pa.ArrowException) as error:
+            raise HldataError(f"{self.path / name} is missing or damaged. Copy or make the release again.") from error
 
     @contextmanager
     def _parquet(self, name: str) -> Iterator[Any]:
-        import pyarrow as pa
         import pyarrow.parquet as pq
 
-        try:
-            with pq.ParquetFile(current(self.path, name), page_checksum_verification=True) as file:
-                if lacking := set(arrow_schema(TABLES[name]).names) - set(file.schema_arrow.names):
-                    raise HldataError(f"{self.path / name} lacks the column {min(lacking)}. Get a sound copy.")
-                yield file
-        except (OSError, UnicodeError, pa.ArrowException) as error:
-            raise HldataError(f"{self.path / name} is missing or damaged. Copy or make the release again.") from error
+        with self._reading(name), pq.ParquetFile(current(self.path, name), page_checksum_verification=True) as file:
+            if lacking := set(arrow_schema(TABLES[name]).names) - set(file.schema_arrow.names):
+                raise HldataError(f"{self.path / name} lacks the column {min(lacking)}. Get a sound copy.")
+            yield file
 
     def locate(self, name: str) -> Path:
         """Where a path from the manifest lies. Neither it nor a link on its way may lead outside the release."""
@@ -148,10 +159,16 @@ class Release:
     def _holds(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
 
-    def read_checked(self, name: str, checksum: str) -> bytes:
+    def check_tables(self) -> None:
+        """Refuse to build on tables that have changed since they were written."""
+        for name, expected in self.info.get("checksums", {}).items():
+            if name in TABLES and not ((path := current(self.path, name)).is_file() and checksum(path) == expected):
+                raise HldataError(f"{self.path / name} is missing or has changed. Copy or make the release again.")
+
+    def read_checked(self, name: str, expected: str) -> bytes:
         """A file's bytes, which must be those that the manifest describes."""
         path = self.locate(name)
-        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).hexdigest() != checksum:
+        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).hexdigest() != expected:
             raise HldataError(f"{path} is missing or has changed. Run hldata verify, and mend the release.")
         return data
 
@@ -161,7 +178,7 @@ class Release:
         """A torch `Dataset` of one split's pairs, or all; or of the unlabelled shots.
 
         An item is a dict of `id` and the 8-bit arrays `input`, `target` and `mask`, which `transform` may replace.
-        The images that are still arrays then become float tensors, channels first, from 0 to 1.
+        Those three, if still arrays, then become float tensors, channels first, from 0 to 1.
         """
         with needs_extra("train"):
             from hldata.release.dataset import ReleaseDataset

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from hldata.release.reader import Release
+from hldata.release.rejections import rejected_samples
 from hldata.release.schema import MANIFEST, FileRecord, ReferenceKind, Split, Word
 from hldata.sources.layouts import Layout
 from hldata.sources.walk import File
@@ -119,7 +120,18 @@ def apply_layout(key: str, layout: Layout, images: list[File]) -> Dataset:
 def from_release(path: Path, *, every_kind: bool) -> Dataset:
     """A release's sharp highlight pairs, or all its pairs, with their subjects and splits."""
     release = Release(path.absolute())
-    columns = ["kind", "input", "target", "mask", "split", "subject_id", "reference_kind", "words"]
+    rejected = rejected_samples(release)
+    columns = [
+        "id",
+        "kind",
+        "input",
+        "target",
+        "mask",
+        "split",
+        "subject_id",
+        "reference_kind",
+        *["words"] * (not every_kind),
+    ]
     items = [
         Item(
             target=File(release.locate(row["target"]), row["target"]),
@@ -128,9 +140,9 @@ def from_release(path: Path, *, every_kind: bool) -> Dataset:
             split=row["split"],
             subject_id=row["subject_id"],
             reference_kind=row["reference_kind"],
-            words=[Word(**word) for word in row["words"]] if row["words"] and not every_kind else None,
+            words=[Word(**word) for word in row["words"]] if row.get("words") else None,
         )
         for row in release.rows(MANIFEST, columns)
-        if (every_kind or row["kind"] == "highlight") and row["target"]
+        if (every_kind or row["kind"] == "highlight") and row["target"] and row["id"] not in rejected
     ]
     return Dataset("release", items, terms=release.info["licence"])

@@ -110,6 +110,8 @@ def replay(release: Release, sample_id: str) -> Pixels:
     if rows.empty or not isinstance(parameters := rows.iloc[0]["parameters"], str):
         raise HldataError(f"{release.path} has no synthetic sample '{sample_id}'. Take an id from its `samples`.")
     degradation = Degradation.from_json(parameters)
+    if not release.locate(str(degradation.base)).exists():
+        raise HldataError(f"'{sample_id}' was made from {degradation.base}, which {release.path} no longer holds.")
     base = release.image(str(degradation.base))
     size = (base.shape[1], base.shape[0])
     window = Window(np.eye(3), degradation.content or size, size)

@@ -50,7 +50,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     settings = settings.model_copy(
         update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
     )
-    name = dataset.name or printable(sources[0].resolve().name) if dataset else "drawn"
+    name = dataset.name or printable(_folder_of(sources[0]).name) if dataset else "drawn"
     marks = _marks(dataset)
     if earlier and not marks & set(earlier["sources"][0]["marks"]):
         other = earlier["sources"][0]["name"]
@@ -84,6 +84,11 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     if earlier and earlier["settings"] != writer.info["settings"]:
         writer.summary.notes.append("It replaces the release that was there, which had other settings.")
     return writer.summary
+
+
+def _folder_of(source: Path) -> Path:
+    """A source is named after its folder, for that name is published and a file's is not."""
+    return source.resolve().parent if source.is_file() else source.resolve()
 
 
 def _rejected(out: Path) -> set[str]:

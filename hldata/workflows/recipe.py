@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import os
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ def _known(table: object, keys: Iterable[str], what: str = "key") -> dict[str, A
 def _path(key: str, value: object, folder: Path) -> Path:
     if not isinstance(value, str) or not value.strip() or not value.isprintable():
         raise HldataError(f"'{key}' can't be {value!r}. Give a path in quotes, with / between its folders.")
-    return folder / Path(value.replace("\\", "/")).expanduser()
+    return folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111  It leaves an unknown ~user as it is.
 
 
 def _step(name: str, values: dict[str, Any], folder: Path, must_pass: object) -> Step:
@@ -86,7 +87,7 @@ def _step(name: str, values: dict[str, Any], folder: Path, must_pass: object) ->
     if not isinstance(must_pass, bool):
         raise HldataError("'must_pass' is true or false, without quotes.")
     for key in (*command.inputs, *["out"] * command.writes):
-        if (value := values.pop(key, None)) is None and (name, key) != ("synth", "source"):
+        if (value := values.pop(key, None)) in (None, []) and (name, key) != ("synth", "source"):
             raise HldataError(f"It needs '{key}'.")
         if value is not None and key.endswith("s"):
             arguments[key] = [_path(key, each, folder) for each in (value if isinstance(value, list) else [value])]
@@ -145,6 +146,9 @@ def read_recipe(path: Path, folder: Path, overrides: dict[str, Any]) -> list[Ste
                 if step.out and step.command != "ingest" and any(step.out == other.out for other in steps):
                     raise HldataError(f"Another step writes {step.out} too. With 'each', put {{its key}} in 'out'.")
                 steps.append(step)
+        if idle := [key for key in overrides if not any(key in COMMANDS[step.command].keys for step in steps)]:
+            where = "--set"
+            raise HldataError(f"No step of {path} takes '{idle[0]}'. Leave it out.")
     except HldataError as error:
         raise HldataError(f"{where}: {error}") from None
     return steps

@@ -33,14 +33,18 @@ def _state(path: Path) -> str:
     """Changes when what a step would read there does. A release that was only written again is the same."""
     if path.is_dir() and (info := read_info(path)) and "checksums" in info:
         decisions = [checksum(file) for file in path.glob("*.csv")]
-        return stable_id(checksum(current(path, INFO)), *decisions)
+        return stable_id(
+            checksum(current(path, INFO)),
+            *decisions,
+            [(name, entry.stat(follow_symlinks=False).st_size) for name, entry in files_under(path)],
+        )
     return stamp((file.name, file.path) for file in walk(path)) if path.exists() else "absent"
 
 
 def _fingerprint(step: Step) -> str:
     assert step.out
     arguments = sorted((key, str(value)) for key, value in step.arguments.items() if key not in _NO_BEARING)
-    return stable_id(hldata.__version__, step.command, arguments, *map(_state, step.reads))
+    return stable_id(hldata.__version__, step.command, step.must_pass, arguments, *map(_state, step.reads))
 
 
 def _written(out: Path) -> str:
@@ -57,7 +61,8 @@ def _perform(step: Step, records: Path) -> Outcome:
     failed = (
         not result if step.command == "verify" else step.command == "train-baseline" and result["verdict"] == "fail"
     )
-    retry = getattr(result, "failed", None) or getattr(result, "reasons", {}).get("unreadable")
+    facts = result if isinstance(result, dict) else vars(result)
+    retry = facts.get("failed") or facts.get("reasons", facts).get("unreadable")
     if out and not retry and not (failed and step.must_pass):
         records.mkdir(parents=True, exist_ok=True)
         record.write_bytes(f"{fingerprint} {_written(out)}".encode())

@@ -122,3 +122,8 @@ def test_a_listing_of_checksums(drawn, tmp_path):
     assert found(drawn.path, checksums=listing) == []
     listing.write_text("".join(lines[1:]))
     assert found(drawn.path, checksums=listing) == [("unlisted", f"input/{images[0].name}")]
+
+
+def test_one_photo_in_two_releases(captured, tmp_path):
+    hldata.ingest(captured.path.with_name("photos") / "=1+1.jpg", tmp_path / "lone", split="0,0,1")
+    assert "leak" in {problem for problem, _ in found(captured.path, tmp_path / "lone")}

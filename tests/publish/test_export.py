@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import hldata
-from helpers import contents
+from helpers import contents, edit_manifest
 from hldata.publish import formats
 
 FORMATS = ["hf", "webdataset", "folders"]
@@ -112,3 +112,35 @@ def test_what_a_review_rejected_is_not_published(captured, tmp_path):
     assert hldata.export(captured.path, tmp_path / "out", format="folders").samples == 2
     (captured.path / "decisions.csv").write_text("File;Decision\nsecret-name.jpg;Rejected\n")
     assert hldata.export(captured.path, tmp_path / "out", format="folders").samples == 2
+
+
+def test_a_rejection_holds_in_all_that_is_made_from_a_release(captured, tmp_path):
+    (sheet := captured.path / "decisions.csv").write_text("file,decision\n1 copy.jpg,reject\n")
+    assert hldata.export(captured.path, tmp_path / "out", format="folders").samples == 2
+    assert hldata.subset(captured.path, tmp_path / "subset").samples == 2
+    assert hldata.synth(captured.path, tmp_path / "blurred").scenes == 1
+    sheet.write_text("file,decision\nonly.jpeg,reject\n")
+    with pytest.raises(hldata.HldataError, match="line 2: no file is called 'only"):
+        hldata.export(captured.path, tmp_path / "out", format="folders")
+
+
+def test_refreshed_checksums_do_not_give_a_users_files_away(drawn, tmp_path):
+    hldata.export(drawn.path, out := tmp_path / "out", format="hf")
+    (out / "LICENSE.txt").write_text("Mine")
+    (out / "README.md").write_text(card := "My words. " + (out / "README.md").read_text())
+    (out / "SHA256SUMS").write_text(
+        "".join(f"{sha256(data).hexdigest()}  {name}\n" for name, data in contents(out).items())
+    )
+    assert len(hldata.export(drawn.path, out, format="hf", licence="MIT").notes) == 1
+    assert [(out / name).read_text() for name in ("LICENSE.txt", "README-edited-1.md")] == ["Mine", card]
+    assert hldata.export(drawn.path, out, format="hf", licence="MIT").notes == []
+
+
+def test_a_changed_or_leaking_manifest_is_not_built_on(drawn_copy, tmp_path):
+    header = (drawn_copy.path / "release.json").read_bytes()
+    edit_manifest(drawn_copy.path, lambda rows: [rows[n].update(split=name) for n, name in enumerate(("val", "test"))])
+    with pytest.raises(hldata.HldataError, match="faulty ids or splits"):
+        hldata.export(drawn_copy.path, tmp_path / "out", format="hf")
+    (drawn_copy.path / "release.json").write_bytes(header)
+    with pytest.raises(hldata.HldataError, match="has changed"):
+        hldata.withdraw(drawn_copy.path, subject=drawn_copy.samples["id"][9])

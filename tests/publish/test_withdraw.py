@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import hldata
@@ -60,3 +62,16 @@ def test_subsets_have_exact_counts_and_nest(drawn, tmp_path):
     assert ids[0] < ids[1]
     with pytest.raises(hldata.HldataError, match="0 unlabelled samples, not 1"):
         hldata.subset(drawn.path, tmp_path / "out", unlabelled=1)
+
+
+@pytest.mark.parametrize("working_folder", [True, False])
+def test_no_name_of_a_withdrawn_subject_stays_and_it_does_not_return(captured, tmp_path, working_folder):
+    sources, root = [captured.path.with_name("photos") / name for name in ("club", "lone")], tmp_path / "two"
+    hldata.ingest(sources, root)
+    (root / "decisions.csv").write_text("file,decision,note\nclub/1.jpg,,ask for consent\n")
+    if not working_folder:
+        shutil.rmtree(root / ".hldata")
+    hldata.withdraw(root, subject="club/1.jpg")
+    assert not any(b"club" in data for data in contents(root).values())
+    assert set(hldata.open(root).files["source_file"]) == {"lone/only.jpg"}
+    assert hldata.ingest(sources, root, keep_shake=True).files == {"input": 1, "skipped": 4}

@@ -119,3 +119,13 @@ def test_the_papers_recipes_in_miniature(tmp_path):
     outcomes = hldata.run(ROOT / "pipelines/paper-ablations.toml", folder=tmp_path, set=short)
     assert len({str(outcome.result["training"]["recipe"]) for outcome in outcomes}) == 8
     assert set(outcomes[0].result["scores"]["by"]["source"]) == {"LSH", "RD", "SD1", "captured"}
+
+
+def test_an_audit_follows_its_release(drawn_copy, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text('[[step]]\ncommand = "audit"\nsource = "small"\nout = "audit"')
+    hldata.subset(drawn_copy.path, tmp_path / "small", pairs=2)
+    assert statuses(recipe) + statuses(recipe) == "ds"
+    next((tmp_path / "small" / "input").iterdir()).unlink()
+    assert statuses(recipe) + statuses(recipe) == "dd"
+    with pytest.raises(hldata.HldataError, match="takes 'steps'"):
+        hldata.run(recipe, set="steps=1")

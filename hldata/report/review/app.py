@@ -110,6 +110,8 @@ def create_app(release: Release) -> Flask:
                 abort(400)
             if verdict == "reference" and release.maker != "ingest":
                 abort(400)
+        if Release(release.path).info.get("withdrawn") != release.info.get("withdrawn"):
+            raise HldataError("A subject was withdrawn meanwhile. Start hldata review again.")
         with saving:
             sheet = Sheet(release.path)  # Afresh, in case it was edited meanwhile.
             sheet.decide(names, {cases[number].name: verdict for number, verdict in changes.items()})

@@ -67,7 +67,9 @@ def _other_files(release: Release, ledger: dict[str, dict[str, Any]]) -> Iterato
         if file["status"] == "rejected" or (file["status"] == "reference" and name in views):
             reference = references.get(file["scene_id"])
             shown = {"input": name, "target": reference if reference != name and name in views else None}
-            images = {role: partial(workspace.load_array, views[each]) for role, each in shown.items() if each in views}
+            images: dict[str, Any] = {
+                role: partial(workspace.load_array, views[each]) for role, each in shown.items() if each in views
+            }
             doubt = _REJECTION_DOUBT.get(file["reason"], 0.01) if file["status"] == "rejected" else 0
             subject = {"subject_id": entries[name].subject_id if name in entries else None}
             yield Case(name, doubt, file | subject, images)
