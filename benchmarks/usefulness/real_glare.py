@@ -1,12 +1,11 @@
 """Train on rendered glare, hldata's or a peer's, and score on real photographs.
 
-python benchmarks/usefulness/real_glare.py DATA OUT hldata|augraphy|albumentations [--minutes 15]
+python benchmarks/usefulness/real_glare.py DATA OUT hldata|augraphy|albumentations [--minutes 15 | --steps N]
 
-Run hldata first. A peer then gets the same clean images, blur, sensor and number of steps, with its own glare.
+A peer gets the same clean images, blur and sensor, with its own glare.
 """
 
 import argparse
-import json
 import random
 from collections.abc import Callable
 from dataclasses import replace
@@ -99,17 +98,18 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("glare", choices=["hldata", "augraphy", "albumentations"])
     parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--steps", type=int)
     arguments = parser.parse_args()
-    drawn, run = arguments.out / "drawn", arguments.out / "hldata-run"
-    if arguments.glare == "hldata":
+    drawn, run = arguments.out / "drawn", arguments.out / f"{arguments.glare}-{arguments.steps or 'run'}"
+    if not drawn.exists():
         hldata.synth(out=drawn, count=1000)
+    if peer := {"augraphy": augraphy, "albumentations": albumentations}.get(arguments.glare):
+        drawn = with_peer(hldata.open(drawn), arguments.out / arguments.glare, peer())
+    if arguments.steps or peer:
+        model = trained([drawn], run, steps=arguments.steps, minutes=None if arguments.steps else arguments.minutes)
+    else:
         metrics = hldata.train_baseline(drawn, run, minutes=arguments.minutes)
         print(f"{metrics['training']['steps']} steps; {metrics['psnr_gain_db']:+.2f} dB on the benchmark")
         model = Model.load(run)
-    else:
-        peer = {"augraphy": augraphy, "albumentations": albumentations}[arguments.glare]()
-        release = with_peer(hldata.open(drawn), arguments.out / arguments.glare, peer)
-        steps = json.loads((run / "metrics.json").read_text())["training"]["steps"]
-        model = trained([release], arguments.out / f"{arguments.glare}-run", steps=steps)
-    for name, values in score(model, arguments.data, arguments.out / f"{arguments.glare}-scoring").items():
+    for name, values in score(model, arguments.data, arguments.out).items():
         print(f"{name:<32}{np.mean(values):7.2f} dB  {np.round(values, 1)}")

@@ -5,6 +5,7 @@ from scipy import ndimage, stats
 
 import hldata
 from helpers import card, contents, save, shoot
+from hldata.checks.pairs import measure_pair
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +90,12 @@ def test_names_stay_text_and_repeats_are_found(tmp_path):
     cells = pd.read_csv(tmp_path / "audit" / "pairs.csv").to_numpy().ravel()
     assert "'=1+1.png" in cells
     assert not any(str(cell).startswith("=") for cell in cells)
+
+
+@pytest.mark.parametrize("offset", [0, 2])
+def test_a_blur_of_levels_is_no_misalignment(offset):
+    rows, columns = np.indices((256, 256))
+    grain = 1 + 0.45 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(256, 256)), 1)
+    target = (((np.hypot(columns - 128, rows - 128) < 50) * grain)[..., None] * (70, 60, 20)).astype(np.uint8)
+    shot = np.roll(ndimage.gaussian_filter(target.astype(float), (2.2, 2.2, 0)).round().astype(np.uint8), offset, 1)
+    assert measure_pair(shot, target).shift == pytest.approx(offset, abs=0.25)
