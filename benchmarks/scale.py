@@ -36,7 +36,7 @@ def measure(out: Path, kind: str, count: int) -> None:
                 list(workers.map(partial(shoot_scene, photos), range(count // len(SHOTS)), "Shooting", batch=16))
         make = ("ingest", photos, "--size", "128x88", "--out", release)
     else:
-        make = ("synth", "--count", count // 3, "--size", "96x64", "--out", release)
+        make = ("synth", "--count", count // 3, "--size", "64x48", "--out", release)
     steps = {
         make[0]: make,
         "again": make,

@@ -18,9 +18,6 @@ def main() -> None:
         if leaving.code == _INTERRUPTED:
             print("\nInterrupted. Nothing is lost: run the same command again to finish.", file=sys.stderr)
         raise
-    except MemoryError:
-        print("Error: Out of memory. Run the command again with fewer --workers, or a smaller --size.", file=sys.stderr)
-        sys.exit(_UNUSABLE)
     except HldataError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(_UNUSABLE)
@@ -28,4 +25,9 @@ def main() -> None:
         where = f"{error.filename}: " if error.filename else ""
         advice = "Check the path, its permissions and the free space, then run the command again."
         print(f"Error: {where}{error.strerror or error}. {advice}", file=sys.stderr)
+        sys.exit(_UNUSABLE)
+    except Exception as error:
+        if not isinstance(error, MemoryError) and "Insufficient memory" not in str(error):  # OpenCV's words for it.
+            raise
+        print("Error: Out of memory. Run the command again with fewer --workers, or a smaller --size.", file=sys.stderr)
         sys.exit(_UNUSABLE)
