@@ -32,19 +32,27 @@ def _subjects_by_name(release: Release) -> dict[str, str]:
     return {name: subject for name, subject in named.items() if name and subject}
 
 
-def _find_subjects(releases: list[Release], given: list[str]) -> set[str]:
+def _alias(name: str) -> str:
+    """With a subject's id after it, this mark lets a name be given again once its file is forgotten."""
+    return stable_id("alias", name.strip().casefold()) + ":"
+
+
+def _find_subjects(releases: list[Release], given: list[str]) -> dict[str, str]:
+    """The subject that each name means."""
     known = [(Names(named), named) for named in map(_subjects_by_name, releases)]
-    subjects = set()
+    marks, subjects = {mark for release in releases for mark in release.info.get("withdrawn", ())}, {}
     for name in given:
         found = {named[each] for names, named in known for each in names.matching(name.strip())}
+        found = found or {mark.removeprefix(_alias(name)) for mark in marks if mark.startswith(_alias(name))}
         if len(found) != 1:
             problem = "could be several subjects" if found else "is no subject, scene, sample or file of these releases"
             raise HldataError(f"{name!r} {problem}. Give a subject_id, as the manifest and the review page show it.")
-        subjects |= found
+        subjects[name] = found.pop()
     return subjects
 
 
-def _remove(release: Release, subjects: set[str]) -> Summary:
+def _remove(release: Release, asked: dict[str, str]) -> Summary:
+    subjects = set(asked.values())
     with write_release(release.path, [], release.info["command"]) as writer:
         release, workspace = Release(release.path), Workspace(writer.work)
         entries, rows = entries_of(workspace, subjects), list(release.rows(MANIFEST, [*_IDS, "source"]))
@@ -59,6 +67,7 @@ def _remove(release: Release, subjects: set[str]) -> Summary:
         # By these marks, a later ingest or synth knows the files again.
         keys = [entry.checksum for entry in entries] + [row["source_file"] for row in gone if release.maker == "synth"]
         marks = writer.withdrawn | subjects | {stable_id(key) for key in keys if key}
+        marks |= {_alias(name) + subject for name, subject in asked.items()}
         if release.maker == "ingest" and not entries:  # Without the working folder, only their names are known.
             marks |= {row["id"] for row in gone} | set(map(stable_id, names))
         writer.info |= {

@@ -17,7 +17,8 @@ def test_a_subject_goes_with_all_derived_from_it_and_stays_out(captured, tmp_pat
     hldata.export(blurred, tmp_path / "export", format="folders")
     (root / "decisions.csv").write_text("source_file,decision\nshaken.jpg,reject\nonly.jpg,accept\n")
     sources = contents(photos)
-    hldata.withdraw([root, blurred], subject="Shaken.JPG")
+    hldata.withdraw(root, subject="Shaken.JPG")
+    hldata.withdraw([root, blurred], subject="shaken.jpg")
     assert hldata.verify([root, blurred])
     assert [len(hldata.open(path)) for path in (root, blurred)] == [2, 3]
     assert hldata.export(blurred, tmp_path / "export", format="folders").samples == 3
