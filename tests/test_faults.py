@@ -37,7 +37,9 @@ def wait_for(condition):
 
 
 def start(*arguments):
-    command = [sys.executable, "-m", "hldata", *map(str, arguments)]
+    """Ctrl-C is switched back on, since a job in the background inherits it as ignored."""
+    code = "import signal, hldata.cli; signal.signal(signal.SIGINT, signal.default_int_handler); hldata.cli.main()"
+    command = [sys.executable, "-c", code, *map(str, arguments)]
     return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
