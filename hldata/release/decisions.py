@@ -76,6 +76,11 @@ class Row:
     scene: str
     cells: list[str]
 
+    @property
+    def sample_id(self) -> str:
+        """What `file` means in a synthetic release."""
+        return self.file.removeprefix("'").lower()
+
 
 class Sheet:
     """The file in a release's folder. Saving keeps its separator, title, further columns and other rows."""

@@ -22,7 +22,7 @@ def rejected_samples(release: Release) -> set[str]:
         return set()
     rows, files = list(release.rows(MANIFEST, ["id", "scene_id", "source_file"])), list(release.rows(LEDGER))
     if release.maker != "ingest":
-        return {row["id"] for row in rows} & {row.file.removeprefix("'").lower() for row in rejections}
+        return {row["id"] for row in rows} & {row.sample_id for row in rejections}
     originals = {file["source_file"]: original_of(FileRecord.of(file)) for file in files}
     names, struck = Names(originals), set()
     for rejection in rejections:

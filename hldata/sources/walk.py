@@ -53,10 +53,15 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
+def folder_of(source: Path) -> Path:
+    """The folder that a source is, or lies in. It names the source, since a file's name is not published."""
+    return source.resolve().parent if source.is_file() else source.resolve()
+
+
 def walk(source: Path, prefix: str = "") -> list[File]:
     """Every file under `source`, or `source` itself. Links to folders are followed, once each."""
     if source.is_file():
-        return [File(source.absolute(), printable(prefix + source.name), printable(source.resolve().parent.name))]
+        return [File(source.absolute(), printable(prefix + source.name), printable(folder_of(source).name))]
     if not source.is_dir():
         raise HldataError(f"{source} does not exist. Check the path.")
 
@@ -85,7 +90,7 @@ def walk_all(sources: list[Path], *, may_be_empty: bool = False) -> list[File]:
     """The files of several sources, each under the shortest prefix that tells it from the others."""
     if not sources:
         raise HldataError("No source was given. Name a folder of photos.")
-    folders = [source.resolve().parent if source.is_file() else source.resolve() for source in sources]
+    folders = [folder_of(source) for source in sources]
     distinct = set(folders)
     depth = 0 if len(distinct) == 1 else 1
     while depth and len({folder.parts[-depth:] for folder in distinct}) < len(distinct):

@@ -18,7 +18,7 @@ from hldata.settings import SynthSettings
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.detect import find_dataset
 from hldata.sources.rerun import Rerun
-from hldata.sources.walk import printable, walk
+from hldata.sources.walk import folder_of, printable, walk
 from hldata.synthesis.scene import SceneMaker, crashed, ledger_rows
 from hldata.synthesis.surfaces.lettering import load_lettering
 
@@ -50,7 +50,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     settings = settings.model_copy(
         update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
     )
-    name = dataset.name or printable(_folder_of(sources[0]).name) if dataset else "drawn"
+    name = dataset.name or printable(folder_of(sources[0]).name) if dataset else "drawn"
     marks = _marks(dataset)
     if earlier and not marks & set(earlier["sources"][0]["marks"]):
         other = earlier["sources"][0]["name"]
@@ -86,19 +86,13 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     return writer.summary
 
 
-def _folder_of(source: Path) -> Path:
-    """A source is named after its folder, for that name is published and a file's is not."""
-    return source.resolve().parent if source.is_file() else source.resolve()
-
-
 def _rejected(out: Path) -> set[str]:
     """The ids that `decisions.csv` rejects."""
     sheet, ids = Sheet(out), set()
     for row in sheet.rows():
-        sample_id = row.file.removeprefix("'").lower()
-        if not re.fullmatch(r"[0-9a-f]{16}", sample_id) or row.verdict not in ("accept", "reject"):
+        if not re.fullmatch(r"[0-9a-f]{16}", row.sample_id) or row.verdict not in ("accept", "reject"):
             raise sheet.error(row.line, "a synthetic release takes only a sample's id, with accept or reject.")
-        ids |= {sample_id} if row.verdict == "reject" else set()
+        ids |= {row.sample_id} if row.verdict == "reject" else set()
     return ids
 
 
