@@ -19,7 +19,7 @@ from hldata.synthesis.shoot import simulate_shoot
 
 SMALL = "--size 128x96 --split 0.5,0,0.5"
 COMMANDS = {  # What is there before, and the command to kill.
-    "synth": (f"synth --count 4 --seed 1 {SMALL} --out out", f"synth --count 12 {SMALL} --workers 2 --out out"),
+    "synth": (f"synth --count 4 {SMALL} --out out", f"synth --count 12 {SMALL} --workers 2 --out out"),
     "ingest": (f"ingest first {SMALL} --out out", f"ingest shoot {SMALL} --workers 1 --out out"),
     "export": ("export drawn --format hf --out out", "export drawn --format folders --out out"),
     "subset": ("subset drawn --pairs 5 --out out", "subset drawn --pairs 100 --out out"),

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 
 import hldata
-from hldata.imaging.png import encode_png
+from hldata.release.images import ImageStore
+from hldata.release.schema import MANIFEST, Sample
+from hldata.release.store import changing
 
 SCENES, MINUTES = 400, 4
 
 
 def spoil(release: hldata.Release, how: str) -> None:
-    """Change the targets in place. Shuffling stays within a split."""
-    rng = np.random.default_rng(0)
+    """Give the release other targets. Shuffling stays within a split."""
+    rng, stored = np.random.default_rng(0), {}
     for _, rows in release.samples.groupby("split"):
         names = rows["target"].unique()
         targets = [release.image(name) for name in names]
@@ -28,7 +30,10 @@ def spoil(release: hldata.Release, how: str) -> None:
                 "offset": np.roll(targets[n], 2, 1),
                 "toned": toned,
             }
-            (release.path / name).write_bytes(encode_png(spoilt[how]))
+            stored[name] = ImageStore(release.path).put("target", "0" * 16, spoilt[how])
+    with changing(release.path, "synth") as store:
+        store.add(Sample.of(row | stored[row["target"]]) for row in release.rows(MANIFEST))
+        store.commit()
 
 
 if __name__ == "__main__":

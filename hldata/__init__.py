@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from hldata.workflows.run import run
     from hldata.workflows.train import train_baseline
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Degrade",
     "HldataError",

@@ -8,8 +8,8 @@ class HldataError(Exception):
     """Unusable input or usage. The message names the cause and the fix."""
 
 
-class BusyError(HldataError):
-    """Another command is writing the same folder."""
+class LossError(HldataError):
+    """A change would drop targets or move subjects between splits, and was not asked for outright."""
 
 
 class UnusableImageError(HldataError):

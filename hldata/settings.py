@@ -98,7 +98,7 @@ class PoolSettings(Settings):
 
 
 class FrameSettings(PoolSettings):
-    """What ingest and synth both take."""
+    """What ingest and synth both take. A release remembers every field that is not excluded."""
 
     size: Annotated[str, _joined("x"), AfterValidator(_size)] = Field("512x352", description="WIDTHxHEIGHT, or native.")
     fit: Fit = Field("crop", description="How a picture of another shape is fitted.")
@@ -107,7 +107,31 @@ class FrameSettings(PoolSettings):
     )
     seed: int = Field(0, ge=0, description="Seed of every random choice.")
     licence: str | None = Field(None, description="The licence to record, such as CC-BY-4.0.")
+    reset: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], exclude=True, description="An option that is to go back to its default, such as licence. Repeat it."
+    )
+    force: bool = Field(False, exclude=True, description="Make a change even if it drops targets or moves subjects.")
     scheduler: str | None = Field(None, exclude=True, description="A Dask scheduler's address, to work on its cluster.")
+
+    @classmethod
+    def over(cls, remembered: dict[str, Any], options: dict[str, Any]) -> Self:
+        """Check `options`. One that is left out, or None, keeps its `remembered` value unless `reset` names it."""
+        given = {name: value for name, value in options.items() if value is not None or name not in cls.model_fields}
+        stored = [name for name, field in cls.model_fields.items() if not field.exclude]
+        reset = {name.strip("- ").lower().replace("-", "_") for name in cls.parse(given).reset}
+        if unknown := reset - set(stored):
+            raise HldataError(f"--reset can't be {min(unknown)!r}. Choose from: {', '.join(stored)}.")
+        return cls.parse({name: remembered[name] for name in stored if name in remembered.keys() - reset} | given)
+
+    def changed_flags(self, stored: dict[str, Any]) -> str:
+        """The flags that differ from a release's `stored` settings, as a list in words. The licence shapes nothing."""
+        today = self.recorded()
+        changed = [name for name in stored if name in today and name != "licence" and stored[name] != today[name]]
+        return " and ".join(f"--{name.replace('_', '-')}" for name in changed)
+
+    def recorded(self) -> dict[str, Any]:
+        """As a release stores them."""
+        return self.model_dump(mode="json")
 
     @property
     def dimensions(self) -> tuple[int, int] | None:
@@ -142,6 +166,11 @@ class SynthSettings(FrameSettings):
     repair: bool = Field(False, description="Align and tone-match source pairs, as ingest would.")
     fonts: Path | None = Field(None, description="A font, or a folder of fonts, to draw with as well.")
     words: Path | None = Field(None, description="A UTF-8 list of words to draw in place of the built-in ones.")
+
+    def recorded(self) -> dict[str, Any]:
+        """With only the names of any paths, since a release may be published."""
+        recorded = super().recorded()
+        return recorded | {name: Path(recorded[name]).name for name in ("layout", "fonts", "words") if recorded[name]}
 
     @property
     def sigma_range(self) -> tuple[float, float]:

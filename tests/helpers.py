@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image, ImageDraw, ImageFont
 
+import hldata
 from hldata.synthesis.surfaces.lettering import Lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
@@ -102,3 +103,59 @@ def edit_manifest(root, change):
     info = json.loads((root / "release.json").read_text())
     info["checksums"]["manifest.parquet"] = sha256((root / "manifest.parquet").read_bytes()).hexdigest()
     (root / "release.json").write_text(json.dumps(info))
+
+
+SMALL = {"size": "96x64"}
+
+
+@cache
+def poster(seed, size=(256, 192)):
+    """A subject that is like no other."""
+    rng, image = np.random.default_rng(seed), np.full((384, 512, 3), 140, np.uint8)
+    for _ in range(50):
+        word, place = "".join(rng.choice(list("ABCDEFGHKMNPRSTUVXYZ"), 4)), rng.integers(0, (480, 384)).tolist()
+        cv2.putText(image, word, place, 0, rng.uniform(0.7, 1.8), rng.uniform(10, 180, 3).tolist(), 3, cv2.LINE_AA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def camera_card(folder, number, subjects=2, *, timed=True):
+    """From IMG_0001: for each subject a clean shot, and two with glare. Returns the files."""
+    files = []
+    for n in range(3 * subjects):
+        glare, seed = (None, (0.35, 0.45), (0.65, 0.6))[n % 3], 100 * number + n
+        pixels = shoot(poster(10 * number + n // 3), glare=glare, move=(n % 3 - 1, n % 2), seed=seed)
+        files.append(save(folder / f"IMG_{n + 1:04}.JPG", pixels, taken=3600 * number + 10 * n if timed else None))
+    return files
+
+
+def retag(path):
+    """Give a JPEG a comment, which changes its bytes and nothing else."""
+    path.write_bytes(b"\xff\xd8\xff\xfe\x00\x07hello" + path.read_bytes()[2:])
+
+
+def recompress(path, to=None, *, tags=True, **options):
+    with Image.open(path) as image:
+        image.load()
+    path.unlink()
+    image.save(to or path, **{"quality": 85} | ({"exif": image.getexif()} if tags else {}) | options)
+
+
+def decide(release, *rows):
+    (release / "decisions.csv").write_text("\n".join(("source_file,decision,scene,note", *rows, "")))
+
+
+def placed(release):
+    """By a sample's id, its scene, subject and split."""
+    return {row.id: (row.scene_id, row.subject_id, row.split) for row in hldata.open(release).samples.itertuples()}
+
+
+def everything(folder):
+    """Every file, the working files too."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def mentions(release, text):
+    """Whether `text` is in any file or table of a release."""
+    opened = hldata.open(release)
+    tables = (opened.samples.to_csv() + opened.files.to_csv()).encode()
+    return any(text.encode() in data for data in (tables, *everything(release).values()))

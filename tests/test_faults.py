@@ -19,11 +19,11 @@ from PIL import Image
 import hldata
 from helpers import card, contents, save
 from hldata import cli
-from hldata.capture import inventory
+from hldata.capture.scan import scanner
 from hldata.errors import UnusableImageError
 from hldata.imaging.read import decode
+from hldata.outputs import locked
 from hldata.parallel import Workers
-from hldata.release.folder import locked
 from hldata.synthesis.shoot import simulate_shoot
 
 SMALL = {"size": "96x64"}
@@ -56,7 +56,7 @@ def unbroken(tmp_path_factory):
 @pytest.mark.skipif(os.name == "nt", reason="signals a process group")
 @pytest.mark.parametrize("how", ["kill", "ctrl-c"])
 def test_a_stopped_command_leaves_the_earlier_release_and_no_worker(tmp_path, unbroken, how):
-    hldata.synth(out=(out := tmp_path / "out"), count=2, seed=1, **SMALL)
+    hldata.synth(out=(out := tmp_path / "out"), count=2, **SMALL)
     process = start("synth", "--count", 150, "--size", "96x64", "--workers", 2, "--out", out)
     wait_for(lambda: written(out) > 30)
     workers = process.children()
@@ -84,14 +84,14 @@ def test_dead_workers_work_is_done_again(tmp_path):
 
 
 def test_a_photo_that_crashes_its_decoder_is_named_and_tried_again(captured, tmp_path, monkeypatch):
-    def crashing(workspace, frame, file):
-        from hldata.capture.shots import read_shot
+    def crashing(work, frame, withdrawn, file):
+        from hldata.capture.scan.reading import read_file
 
-        return os._exit(1) if file.name == "lone/only.jpg" else read_shot(workspace, frame, file)
+        return os._exit(1) if file.name == "lone/only.jpg" else read_file(work, frame, withdrawn, file)
 
     photos = captured.path.with_name("photos")
     with monkeypatch.context() as patch:
-        patch.setattr(inventory, "read_shot", crashing)
+        patch.setattr(scanner, "read_file", crashing)
         summary = hldata.ingest(photos, tmp_path / "out", workers=2)
     assert [file.source_file for file in summary.problems if "crashed" in file.message] == ["lone/only.jpg"]
     assert (summary.samples, hldata.ingest(photos, tmp_path / "out").samples) == (2, 3)
@@ -112,9 +112,9 @@ def test_a_source_that_vanishes_is_named_and_tried_again(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-@pytest.mark.parametrize("writes", [0, 7, 15])
+@pytest.mark.parametrize("writes", [0, 7, 14])
 def test_a_disk_that_fails_gives_a_message_and_loses_nothing(tmp_path, monkeypatch, capsys, code, writes):
-    hldata.synth(out=tmp_path, count=2, seed=1, **SMALL)
+    hldata.synth(out=tmp_path, count=2, **SMALL)
     before, write_bytes, left = contents(tmp_path), Path.write_bytes, iter(range(writes))
 
     def failing(path, data):
@@ -152,7 +152,7 @@ def test_synth_reuses_only_what_is_unchanged(tmp_path):
         return (out / "release.json").stat().st_mtime_ns != before
 
     hldata.synth(photo.parent, out, **SMALL)
-    assert [rewrites(workers=1), rewrites(seed=1), rewrites(seed=1), rewrites()] == [False, True, False, True]
+    assert [rewrites(workers=1), rewrites(sigma=2), rewrites(sigma=2), rewrites()] == [False, True, False, False]
     next((out / "input").iterdir()).write_bytes(b"damaged")
     assert rewrites() and hldata.verify(out)
     save(tmp_path / "photos" / "b.png", card(1))

@@ -10,7 +10,7 @@ import hldata
 from hldata.imaging.geometry import Frame, corners, project, quarter_turns, rescaling
 from hldata.release.identity import split_of
 from hldata.release.schema import MANIFEST, SPLITS, Sample, Word
-from hldata.release.writer import write_release
+from hldata.release.store import changing
 from hldata.sources.dataset import apply_layout
 from hldata.sources.layouts import built_in
 from hldata.sources.walk import File
@@ -89,6 +89,7 @@ def test_the_manifest_returns_what_was_written(rng, tmp_path):
         )
         for _ in range(50)
     ]
-    with write_release(tmp_path / "out", [], "synth") as writer:
-        writer.add(samples)
+    with changing(tmp_path / "out", "synth") as store:
+        store.add(samples)
+        store.commit()
     assert list(hldata.open(tmp_path / "out").rows(MANIFEST)) == list(map(asdict, samples))

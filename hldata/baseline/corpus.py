@@ -10,20 +10,25 @@ from hldata.imaging import Pixels
 from hldata.imaging.read import read_image
 from hldata.release.identity import stable_id
 from hldata.release.images import ROLES
+from hldata.release.leaks import Shown, shown_in
 from hldata.release.reader import Release
-from hldata.release.schema import MANIFEST, Sample, arrow_schema
+from hldata.release.schema import Sample, arrow_schema
+from hldata.release.selection import Selection
 from hldata.sources.walk import printable
 
 _HEAVY = ("parameters", "warp", "words", "tone")
 
 
 def load_corpus(paths: Sequence[Path]) -> pd.DataFrame:
-    """The manifests, with image paths that can be opened. Words are kept where held out, tones where unlabelled."""
+    """The usable samples, with image paths that can be opened.
+
+    Words are kept where held out, tones where unlabelled.
+    """
     import pyarrow.compute as pc
 
     tables = []
     for release in map(Release, paths):
-        table = release.table(MANIFEST, [name for name in arrow_schema(Sample).names if name not in _HEAVY[:2]])
+        table = Selection(release).table([name for name in arrow_schema(Sample).names if name not in _HEAVY[:2]])
         frame = table.drop_columns(list(_HEAVY[2:])).to_pandas()
         wanted = {"words": pc.not_equal(table["split"], "train"), "tone": table["target"].is_null()}
         for name, where in wanted.items():
@@ -35,17 +40,9 @@ def load_corpus(paths: Sequence[Path]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def check_no_leak(corpus: pd.DataFrame) -> None:
-    """Refuse releases that would test, or select, on what they trained on."""
-    for column, what in (("subject_id", "Subject"), ("target_sha256", "The target with checksum")):
-        splits = corpus.dropna(subset=column).drop_duplicates([column, "split"])
-        crossing = splits[splits.duplicated(column, keep=False)].sort_values(column, kind="stable")
-        if len(crossing):
-            first, second = crossing.iloc[0], crossing.iloc[1]
-            raise HldataError(
-                f"{what} {first[column]} is in {first['split']} of {first['release']} and in {second['split']} of "
-                f"{second['release']}, so the scores would be inflated. Make them with the same --seed and --split."
-            )
+def load_shown(paths: Sequence[Path]) -> list[Shown]:
+    """What the corpus shows, for the leak rule."""
+    return [each for release in map(Release, paths) for each in shown_in(release, Selection(release).rejected)]
 
 
 def labelled(corpus: pd.DataFrame, split: str) -> pd.DataFrame:

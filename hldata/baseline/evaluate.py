@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from hldata.baseline.corpus import held_out, labelled, load_corpus, read
+from hldata.baseline.corpus import held_out, labelled, load_corpus, load_shown, read
 from hldata.baseline.model import Model
 from hldata.baseline.ocr import choose_reader
+from hldata.baseline.record import check_held_out, read_record
 from hldata.baseline.scoring import Producer, Row, score_samples, summarise
 from hldata.errors import HldataError
+from hldata.files import PathArg, as_path, as_paths
 from hldata.imaging import Pixels, size_of
-from hldata.release.folder import PathArg, as_paths
 from hldata.settings import EvaluateSettings
 from hldata.sources.walk import walk_all
 
@@ -44,6 +45,16 @@ def _from_folder(folder: Path, samples: pd.DataFrame) -> Producer:
     return produce
 
 
+def _check_held_out(run: Path, release: Path, split: str) -> list[str]:
+    """Refuse a held-out split that the run has learnt from. Returns what to say where that is not looked into."""
+    if split in ("train", "all"):
+        return ["These scores are not held out: the run may have been trained on these pairs."]
+    if (record := read_record(run)) is None:
+        return [f"{run} has no record of what it was trained on, so these pairs may not be held out."]
+    check_held_out(record, [each for each in load_shown([release]) if each.split == split])
+    return []
+
+
 def evaluate(release: PathArg, **options: Any) -> dict[str, Any]:
     """Score the network in `run`, or the images in `outputs`, on a release's held-out pairs.
 
@@ -55,8 +66,10 @@ def evaluate(release: PathArg, **options: Any) -> dict[str, Any]:
     split = settings.on or held_out(corpus)
     if not split or (samples := labelled(corpus, split)).empty:
         raise HldataError(f"{release} has no labelled pairs in {split or 'test or val'}. Choose a split with --on.")
-    model = Model.load(settings.run, settings.device) if settings.run else None
-    produce = (lambda _, shot: model(shot)) if model else _from_folder(Path(settings.outputs or ""), samples)
+    model = Model.load(as_path(settings.run), settings.device) if settings.run else None
+    caveats = _check_held_out(as_path(settings.run), as_path(release), split) if settings.run else []
+    produce = (lambda _, shot: model(shot)) if model else _from_folder(as_path(settings.outputs or ""), samples)
     scores = summarise(score_samples(samples, produce, choose_reader(settings.ocr), len(samples)), split)
+    scores["notes"] += caveats
     gain = {"psnr_gain_db": scores["overall"]["psnr"]["gain"]}
     return gain | scores | {"seconds_per_image": median(model.seconds) if model else None}

@@ -8,10 +8,11 @@ from typing import Any
 
 from hldata.baseline.model import Model
 from hldata.errors import HldataError, UnusableImageError
+from hldata.files import PathArg, as_path, as_paths, write_atomically
 from hldata.imaging.png import encode_png
 from hldata.imaging.read import read_image
+from hldata.outputs import claimed
 from hldata.parallel import progress
-from hldata.release.folder import PathArg, as_paths, check_apart, locked, write_atomically
 from hldata.settings import DeviceSettings
 from hldata.sources.walk import File, walk_all
 
@@ -44,11 +45,11 @@ def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **o
 
     Subfolders are mirrored, and a file that is already there is never replaced by a different one.
     """
-    settings, sources, (folder,) = DeviceSettings.parse(options), as_paths(photos), as_paths(out)
-    check_apart(folder, [source for source in sources if source.is_dir()])
+    settings, sources, folder = DeviceSettings.parse(options), as_paths(photos), as_path(out)
     files = [file for file in walk_all(sources) if file.is_image]
-    model, result = Model.load(as_paths(run)[0], settings.device), Restored()
-    with locked(folder, tidy=True) as scratch, progress("Restoring", len(files)) as bar:
+    model, result = Model.load(as_path(run), settings.device), Restored()
+    folders = [source for source in sources if source.is_dir()]
+    with claimed(folder, "restore", folders) as scratch, progress("Restoring", len(files)) as bar:
         for file, name in zip(files, _output_names(files), strict=True):
             try:
                 data, path = encode_png(model(read_image(file.path))), folder / name

@@ -1,6 +1,7 @@
 """Train a network on a corpus."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,14 +13,14 @@ from torch import nn
 from hldata.baseline.corpus import fingerprint, held_out, labelled, read, spread
 from hldata.baseline.feed import GLARE_KINDS, Feed
 from hldata.baseline.model import MODEL, Model
+from hldata.errors import HldataError
 from hldata.imaging.metrics import psnr
 from hldata.parallel import progress
 from hldata.release.identity import stable_id
 from hldata.settings import TrainSettings
-from hldata_restoration.checkpoint import load, save_network
+from hldata_restoration.checkpoint import save_network
 from hldata_restoration.devices import Team, choose_device
 from hldata_restoration.learner import Learner
-from hldata_restoration.migration import format_one_text
 from hldata_restoration.recipe import Recipe, choose_recipe
 from hldata_restoration.trainer import CHECKPOINT, Budget, History, Trainer
 
@@ -40,22 +41,26 @@ def _mean_psnr(samples: pd.DataFrame, network: nn.Module) -> float:
     return sum(psnr(model(read(shot)), read(target)) for shot, target in pairs) / len(samples)
 
 
-def _recipe_for(corpus: pd.DataFrame, out: Path, settings: TrainSettings, preset: str) -> tuple[Recipe, str]:
+def _recipe_for(corpus: pd.DataFrame, settings: TrainSettings, preset: str) -> tuple[Recipe, str]:
     """The recipe, and the identity of a run with it on this data."""
     recipe, data = choose_recipe(settings.model, preset, settings.ablation), fingerprint(corpus)
-    migrated = stable_id(data, format_one_text(recipe), settings.seed)
-    if (out / CHECKPOINT).exists() and load(out / CHECKPOINT)[1].get("history", {}).get("fingerprint") == migrated:
-        return replace(recipe, depth=2, overview=0), migrated
     if not labelled(corpus, "train")["kind"].isin(GLARE_KINDS).any():
         recipe = replace(recipe, overview=0)
     return recipe, stable_id(data, recipe, settings.seed)
 
 
-def train(corpus: pd.DataFrame, out: Path, settings: TrainSettings) -> Trained | None:
-    """Train, or resume, in `out`, and store the model there. Under torchrun, all but the first process get None."""
+def train(
+    corpus: pd.DataFrame, out: Path, settings: TrainSettings, begin: Callable[[], None] = lambda: None
+) -> Trained | None:
+    """Train, or resume, in `out`, and store the model there. Under torchrun, all but the first process get None.
+
+    `begin` is called once it is sure that `out` holds no other run.
+    """
+    if (out / MODEL).exists() and not (out / CHECKPOINT).exists():
+        raise HldataError(f"{out} holds a model, but no {CHECKPOINT} to go on from. Name another --out.")
     team = Team(choose_device(settings.device))
     preset = settings.preset or ("paper" if team.device.type == "cuda" else "quick")
-    recipe, identity = _recipe_for(corpus, out, settings, preset)
+    recipe, identity = _recipe_for(corpus, settings, preset)
     learner = Learner(recipe, team, seed=settings.seed, vgg=settings.vgg)
     out.mkdir(parents=True, exist_ok=True)
     feed = Feed(corpus[corpus["split"] == "train"], recipe, out, settings.seed, team.size)
@@ -70,6 +75,7 @@ def train(corpus: pd.DataFrame, out: Path, settings: TrainSettings) -> Trained |
     validation = spread(labelled(corpus, "val"), _VALIDATED[preset] if held_out(corpus) == "test" else 0)
     selects = validation["subject_id"].nunique() >= _LEAST_VALIDATION_SUBJECTS
     trainer = Trainer(learner, out, identity, partial(_mean_psnr, validation) if selects else None)
+    begin()
 
     with progress("Training", 100, hidden=not team.leads) as bar:
         bar.bar_format = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"

@@ -13,9 +13,9 @@ import numpy as np
 
 from hldata.capture.candidates import alike_in_place
 from hldata.capture.kinship import CLEAR_MATCH, Relation
+from hldata.capture.memo import Memo
 from hldata.capture.relations import Pair, Partition, Relations
 from hldata.capture.shots import Shot
-from hldata.capture.workspace import Memo
 from hldata.imaging import Array
 from hldata.sources.walk import natural_key
 

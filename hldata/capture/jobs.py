@@ -4,14 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from hldata.capture.decisions import Decision
 from hldata.capture.grouping import Group
+from hldata.capture.memo import Memo
 from hldata.capture.pairing import Paired, Pairer, record
 from hldata.capture.scene import find_scenes
 from hldata.capture.shots import Shot
 from hldata.capture.takes import Bench
-from hldata.capture.workspace import Memo, Workspace
+from hldata.release.decisions import Decision
 from hldata.release.images import ROLES, ImageStore
+from hldata.release.workspace import Workspace
 from hldata.settings import IngestSettings
 
 _NO_BEARING_ON_PIXELS = {"split", "seed", "licence"}
@@ -42,10 +43,10 @@ class _Worker:
 
 def plan_jobs(groups: list[Group], decisions: dict[str, Decision]) -> list[Job]:
     """The groups with shots moved as decided, each with the decisions on its shots."""
-    home = {shot.checksum: n for n, group in enumerate(groups) for shot in group.shots}
+    home = {shot.id: n for n, group in enumerate(groups) for shot in group.shots}
     members: defaultdict[int, list[Shot]] = defaultdict(list)
     for shot in (shot for group in groups for shot in group.shots):
-        followed = [shot.checksum]
+        followed = [shot.id]
         while (joins := decisions.get(followed[-1], Decision()).joins) in home and joins not in followed:
             followed.append(joins)
         # Shots that are moved to each other all go to one of them.
@@ -53,7 +54,7 @@ def plan_jobs(groups: list[Group], decisions: dict[str, Decision]) -> list[Job]:
     return [
         Job(
             Group(shots, groups[n].declared),
-            {s.checksum: decisions[s.checksum] for s in shots if s.checksum in decisions},
+            {s.id: decisions[s.id] for s in shots if s.id in decisions},
         )
         for n, shots in sorted(members.items())
     ]

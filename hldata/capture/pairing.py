@@ -17,7 +17,6 @@ from hldata.imaging import Pixels, Size, Warp, size_of
 from hldata.imaging.geometry import Box, Frame, Window, interest_map, pull, resample, rescaling, shared_box, translation
 from hldata.imaging.glare import glare_mask
 from hldata.imaging.view import view_size
-from hldata.release.identity import stable_id
 from hldata.release.images import ImageStore, clipped_share, share
 from hldata.release.schema import FileRecord, Kind, Sample, Status, grade_of, kind_of
 
@@ -36,7 +35,8 @@ class Paired:
 
 
 def record(shot: Shot, status: Status, reason: str | None = None, message: str | None = None) -> FileRecord:
-    return FileRecord(source_file=shot.name, status=status, reason=reason, message=message or ADVICE.get(reason or ""))
+    message = message or ADVICE.get(reason or "")
+    return FileRecord(source_file=shot.name, photo_id=shot.id, status=status, reason=reason, message=message)
 
 
 class Pairer:
@@ -107,7 +107,7 @@ class Pairer:
         """The columns that come from comparing a shot, with its target and mask if there is a reference."""
         if take.tone is None or take.lift is None:
             return {"kind": None}
-        name, to_view = stable_id(take.shot.checksum), self.to_view @ window.warp
+        name, to_view = take.shot.id, self.to_view @ window.warp
         tone = take.tone.within(self.view.size, to_view, window.content)
         mask = self._mask(take.lift, window)
         area = share(mask) if take.glare_area >= self.settings.min_glare else 0.0
@@ -124,7 +124,7 @@ class Pairer:
         return columns | {"clipped_share": clipped_share(image, target), "reference_kind": origin}
 
     def _sample(self, take: Take, window: Window, reference: Pixels | None) -> Sample:
-        name, image = stable_id(take.shot.checksum), window.pad(self._cut(take, window))
+        name, image = take.shot.id, window.pad(self._cut(take, window))
         warp = self._to_source(take) @ window.warp @ translation(*-np.array(window.margin))
         columns = self.images.put("input", name, image) | self._labels(take, window, image, reference)
         columns |= {"source_file": take.shot.name, "warp": (warp / warp[2, 2]).round(10).ravel().tolist()}

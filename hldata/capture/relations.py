@@ -7,10 +7,11 @@ from functools import partial
 
 from hldata.capture.candidates import alike_anywhere, central_words
 from hldata.capture.kinship import Relation, relate
+from hldata.capture.memo import Memo
 from hldata.capture.shots import Shot, load_view
-from hldata.capture.workspace import Memo, Workspace
 from hldata.imaging import Array
 from hldata.release.identity import stable_id
+from hldata.release.workspace import Workspace
 
 Pair = tuple[int, int]
 
@@ -71,7 +72,7 @@ class Relations:
         shots, workspace = [self.shots[number] for number in numbers], self.memo.workspace
         name = f"memo/{stable_id('features', each, *(shot.key for shot in shots))}.json"
         self.memo.used.add(name)
-        if (pairs := workspace.load(name, list[Pair])) is None:
+        if (pairs := workspace.recall(name, list[Pair])) is None:
             words = list(self.memo.workers.map(partial(_words, workspace), shots, "Finding features", batch=8))
             workspace.save(name, list[Pair], pairs := list(alike_anywhere(words, each)))
         return [(numbers[a], numbers[b]) for a, b in pairs]

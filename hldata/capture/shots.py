@@ -1,92 +1,52 @@
-"""A shot: one decoded photograph, known by the checksum of its file."""
+"""A shot: a photo as the steps from grouping to pairing see it."""
 
-import hashlib
-import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import PurePosixPath
 
 import numpy as np
 
-from hldata.capture.workspace import Workspace
-from hldata.errors import UnusableImageError
+from hldata.capture.scan.photos import Photo, is_filed_as_reference, is_named_reference
+from hldata.capture.scan.reading import copy_key, part_name
 from hldata.imaging import Pixels, Size, Warp
 from hldata.imaging.geometry import Frame, quarter_turns, rescaling
-from hldata.imaging.png import encode_png
-from hldata.imaging.read import decode, read_bytes
 from hldata.imaging.view import View
-from hldata.release.identity import stable_id
-from hldata.sources.walk import File
-
-_REFERENCE_WORDS = frozenset({"gt", "clean", "ref"})
+from hldata.release.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Shot:
-    """`key` names its working copy, which depends on the file's bytes and on the release's frame."""
+    """`name` is the photo's first, so that renaming changes no scene. `key` names its working copy."""
 
+    id: str
     name: str
-    checksum: str
     key: str
     size: Size
-    taken: str | None = None
-    camera: str | None = None
+    taken: str | None
+    camera: str | None
+    named_reference: bool
+    filed_as_reference: bool
+
+    @classmethod
+    def of(cls, photo: Photo, frame: Frame) -> "Shot":
+        reading, names = photo.reading, (photo.first_name, photo.name)
+        assert reading
+        return cls(
+            id=photo.id,
+            name=photo.first_name,
+            key=copy_key(reading.checksum, frame),
+            size=reading.size,
+            taken=reading.taken,
+            camera=reading.camera,
+            named_reference=any(map(is_named_reference, names)),
+            filed_as_reference=any(map(is_filed_as_reference, names)),
+        )
 
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
 
-    @property
-    def named_reference(self) -> bool:
-        return not _REFERENCE_WORDS.isdisjoint(re.findall(r"[^\W\d_]+", PurePosixPath(self.name).stem.lower()))
-
-    @property
-    def filed_as_reference(self) -> bool:
-        return re.sub(r"[\W_]", "", self.folder.rpartition("/")[2].lower()) in {*_REFERENCE_WORDS, "groundtruth"}
-
     def stored(self, part: str) -> str:
-        return f"copies/{self.key}.{part}"
-
-    @property
-    def stored_parts(self) -> list[str]:
-        return [self.stored(part) for part in ("png", "view.npy", "sketch.npy", "json")]
-
-
-@dataclass(frozen=True)
-class Unusable:
-    reason: str
-    message: str
-
-
-def copy_key(checksum: str, frame: Frame) -> str:
-    return stable_id(checksum, frame.size, frame.size and frame.fit == "pad")
-
-
-def sketch_of(view: View) -> Pixels:
-    """A small signature of print and relief, for finding likely kin."""
-    return np.clip(40 * np.array([view.sketch, view.relief.sketch]), -127, 127).astype(np.int8)
-
-
-def read_shot(workspace: Workspace, frame: Frame, file: File) -> Shot | Unusable:
-    """Decode a file into the workspace, unless the same bytes are there already."""
-    try:
-        data = read_bytes(file.path)
-        checksum = hashlib.sha256(data).hexdigest()
-        shot = Shot(file.name, checksum, copy_key(checksum, frame), (0, 0))
-        known = workspace.load(shot.stored("json"), Shot) if all(map(workspace.find, shot.stored_parts)) else None
-        photo = known or decode(data, file.path.suffix, frame)
-        # Whether it is upright is not known yet, so it may be large enough either way up.
-        frame.check(min(photo.size, photo.size[::-1], key=frame.scale) if frame.scale(photo.size) > 1 else photo.size)
-    except UnusableImageError as error:
-        return Unusable(error.reason, str(error))
-    shot = Shot(file.name, checksum, shot.key, photo.size, photo.taken, photo.camera)
-    if not isinstance(photo, Shot):
-        view = View(photo.pixels)
-        workspace.write(shot.stored("png"), encode_png(photo.pixels))
-        for part, array in (("view", view.pixels), ("sketch", sketch_of(view))):
-            workspace.save_array(shot.stored(f"{part}.npy"), array)
-        workspace.save(shot.stored("json"), Shot, shot)
-    return shot
+        return part_name(self.key, part)
 
 
 @lru_cache(maxsize=8)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hldata.capture.decisions import Decision
 from hldata.capture.kinship import kinship_of
 from hldata.capture.leader import Leader, choose_leader
 from hldata.capture.same_print import compare_print
@@ -11,6 +10,7 @@ from hldata.capture.takes import Bench, Take
 from hldata.imaging.align import TILE_LEVEL, at_level
 from hldata.imaging.geometry import pull
 from hldata.imaging.register import Registrar, Registration
+from hldata.release.decisions import Decision
 
 
 def _sides_with_rival(own: Take, other: Take, between: Registration, telling: np.ndarray) -> bool:
@@ -44,5 +44,5 @@ def find_strangers(bench: Bench, leader: Leader, takes: list[Take], *, declared:
         or (own.shot in odd and other.kinship != "same")
         or _sides_with_rival(own, other, between, telling)
     ]
-    followed = {shot.checksum for shot in strangers}
+    followed = {shot.id for shot in strangers}
     return strangers + [take.shot for take in takes if bench.decision(take.shot).joins in followed]

@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hldata.capture.decisions import Decision
 from hldata.capture.judge import fault_of
 from hldata.capture.kinship import Kinship, kinship_of
 from hldata.capture.shots import Shot, load_view
-from hldata.capture.workspace import Workspace
 from hldata.imaging import Pixels, Warp
 from hldata.imaging.align import Alignment
 from hldata.imaging.compare import Comparison
@@ -16,6 +14,8 @@ from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.sharpness import BlurFit
 from hldata.imaging.tone import Tone
 from hldata.imaging.view import View
+from hldata.release.decisions import Decision
+from hldata.release.workspace import Workspace
 from hldata.settings import IngestSettings
 
 
@@ -56,7 +56,7 @@ class Bench:
         return load_view(self.workspace, shot)
 
     def decision(self, shot: Shot) -> Decision:
-        return self.decisions.get(shot.checksum, Decision())
+        return self.decisions.get(shot.id, Decision())
 
     def compare(self, take: Take, base: View) -> Comparison:
         """A registered shot beside any view in its leader's frame."""

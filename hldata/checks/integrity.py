@@ -3,21 +3,25 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from hldata.checks.twins import sketch
 from hldata.errors import HldataError, UnusableImageError
+from hldata.files import OS_LITTER, checksum, files_under
 from hldata.imaging import Array, Size, size_of
+from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.png import png_size
 from hldata.imaging.read import decode
+from hldata.outputs import current
 from hldata.parallel import Workers
-from hldata.release.decisions import DECISIONS
-from hldata.release.folder import OS_LITTER, checksum, current, files_under
 from hldata.release.images import ROLES
+from hldata.release.info import INFO
+from hldata.release.leaks import Shown, shown_in
 from hldata.release.reader import Release
-from hldata.release.schema import INFO, MANIFEST, PAGE, TABLES, arrow_schema, describe
+from hldata.release.schema import LEDGER, MANIFEST, PAGE, TABLES, arrow_schema, describe
+from hldata.release.selection import Selection
+from hldata.release.sheet import DECISIONS
 from hldata.sources.walk import printable
 
 
@@ -29,16 +33,6 @@ class Finding:
     problem: str
     culprit: str
     message: str
-
-
-@dataclass(frozen=True, slots=True)
-class Shown:
-    """A sound file that shows a subject: a target, or the input of an unlabelled sample."""
-
-    path: str
-    checksum: str
-    split: str
-    sketch: Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +70,9 @@ class Inspection:
 
     def __init__(self, release: Release, workers: Workers) -> None:
         self.release, self.findings = release, list[Finding]()
-        self.shown, self.subjects, self.files = list[Shown](), set[tuple[str, str]](), 0
-        self.photos: dict[str, tuple[str, str]] = {}
-        """By its id, each photograph's subject and split."""
-        for name, expected in release.info.get("checksums", {}).items():
+        self.files, self.shown = 0, list[Shown]()
+        self._sketches: dict[Path, Array] = {}
+        for name, expected in release.header.checksums.items():
             path = current(release.path, name) if name in (*TABLES, PAGE) else None
             if path and path.is_file() and checksum(path) != expected:
                 self._found("checksum", name, f"The file differs from its checksum in {INFO}. Copy it again.")
@@ -88,6 +81,19 @@ class Inspection:
         sound = {name: self._check_table(name) for name in TABLES}
         if sound[MANIFEST]:
             self._check_files(workers)
+            self._note_shown(self._rejected() if sound[LEDGER] else set())
+
+    def _rejected(self) -> set[str]:
+        try:
+            return Selection(self.release).rejected
+        except HldataError as error:
+            self._found("decision", DECISIONS, str(error))
+            return set()
+
+    def _note_shown(self, rejected: set[str]) -> None:
+        if not any(finding.problem == "outside" for finding in self.findings):
+            shown = shown_in(self.release, rejected)
+            self.shown = [replace(each, sketch=self._sketches.get(each.picture)) for each in shown]
 
     def _found(self, problem: str, culprit: str, message: str) -> None:
         self.findings.append(Finding(str(self.release.path), problem, culprit, message))
@@ -117,38 +123,33 @@ class Inspection:
                 elif "values" in column and (odd := set(values.to_pylist()) - {None, *column["values"]}):
                     yield f"The column {field.name} holds {min(odd)!r}; expected one of: {', '.join(column['values'])}."
 
-    def _read_promises(self) -> dict[_Promise, set[str]]:
-        """What the manifest says of each file, with the splits in which the file shows a subject."""
-        columns = ["id", "subject_id", "split", "width", "height", *ROLES, *(f"{role}_sha256" for role in ROLES)]
-        promises: dict[_Promise, set[str]] = {}
-        ids, nowhere = Counter[str](), set[str]()
+    def _read_promises(self) -> list[_Promise]:
+        """What the manifest says of each file."""
+        columns = ["id", "width", "height", *ROLES, *(f"{role}_sha256" for role in ROLES)]
+        promises, ids = dict[_Promise, None](), Counter[str]()
         for row in self.release.rows(MANIFEST, columns):
             ids[row["id"]] += 1
-            self.subjects.add((row["subject_id"], row["split"]))
-            if self.release.maker == "ingest":
-                self.photos[row["id"]] = (row["subject_id"], row["split"])
             if bool(row["target"]) != bool(row["mask"]):
                 self._found("schema", row["id"], "The sample has only one of a target and a mask.")
             for role in filter(row.get, ROLES):
                 shows = role == ("target" if row["target"] else "input")
                 promise = _Promise(row[role], row[f"{role}_sha256"], (row["width"], row["height"]), shows)
-                promises[promise] = promises.get(promise, nowhere) | {row["split"]} if shows else nowhere
+                promises[promise] = None
         for sample_id in (sample_id for sample_id, count in ids.items() if count > 1):
             self._found("schema", sample_id, "Several samples have this id.")
-        if ids.total() != (expected := self.release.info["samples"]):
+        if ids.total() != (expected := self.release.header.samples):
             self._found("schema", MANIFEST, f"It has {ids.total()} rows, and {INFO} says {expected}.")
-        return promises
+        return list(promises)
 
     def _check_files(self, workers: Workers) -> None:
         promises, root = self._read_promises(), self.release.path
         inspect = partial(_inspect, Release(root.absolute()))
-        results = workers.map(inspect, list(promises), f"Checking {printable(root.resolve().name)}", batch=256)
-        for (promise, splits), result in zip(promises.items(), results, strict=True):
+        results = workers.map(inspect, promises, f"Checking {printable(root.resolve().name)}", batch=256)
+        for promise, result in zip(promises, results, strict=True):
             if isinstance(result, tuple):
                 self._found(result[0], promise.name, result[1])
             elif result is not None:
-                path = str(root / promise.name)
-                self.shown += [Shown(path, str(promise.checksum), split, result) for split in sorted(splits)]
+                self._sketches[root / promise.name] = result
         self.files = len(promises)
         expected = {INFO, PAGE, DECISIONS, *TABLES, *(promise.name for promise in promises)}
         for name, entry in files_under(root):

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from hldata.checks.pairs import measure_pair
-from hldata.checks.twins import find_twins, sketch
 from hldata.errors import HldataError, UnusableImageError
 from hldata.imaging import Array, Pixels, size_of
 from hldata.imaging.colour import dark_channel, grey
 from hldata.imaging.geometry import Frame, resize
+from hldata.imaging.near_duplicates import sketch
 from hldata.parallel import Workers
 from hldata.release.identity import stable_id
+from hldata.release.leaks import Shown, find_links
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.load import load_item
 
@@ -66,20 +67,19 @@ def _relate(pairs: pd.DataFrame, items: list[Item], workers: Workers) -> None:
     read = pairs[pairs["error"].isna()]
     first = read.groupby("input_pixels")["input"].transform("first")
     pairs["duplicate_of"] = first[read.duplicated("input_pixels")]
-    owners = read.drop_duplicates(["target", "split", "subject"])
-    sketches = [np.frombuffer(each, np.int8) for each in owners["sketch"]]
-    shown, splits = [items[n] for n in owners.index], list(owners["split"].fillna(""))
-    rows, same, leaks = owners[["input", "target", "split", "subject"]].fillna("").to_numpy(), {}, {}
-    for a, b in find_twins(shown, sketches, splits, _target, workers, within=True):
-        for (_, target, split, subject), (name, _, other_split, other_subject) in (rows[[a, b]], rows[[b, a]]):
-            if subject != other_subject:
-                same[target, split] = name
-            if split != other_split:
-                leaks[target, split] = name
-    homes = owners.dropna(subset="split").drop_duplicates(["subject", "split"])
-    for _, crossing in homes[homes.duplicated("subject", keep=False)].groupby("subject"):
-        for _, target, split, _ in rows[rows[:, 3] == crossing["subject"].iloc[0]]:
-            leaks[target, split] = crossing.loc[crossing["split"] != split, "input"].iloc[0]
+    owners = read.drop_duplicates(["target", "split", "subject"]).fillna({"split": ""})
+    shown = [
+        Shown(row["split"], row["subject"], items[n], sketch=np.frombuffer(row["sketch"], np.int8))
+        for n, row in zip(owners.index, owners.to_dict("records"), strict=True)
+    ]
+    same, crossing = {}, {}
+    for link in find_links(shown, workers, _target, within=True):
+        for own, other in ((link.first, link.second), (link.second, link.first)):
+            if own.subject != other.subject:
+                same[own.picture.target.name, own.split] = other.picture.name
+            if own.split != other.split:
+                crossing[own.subject, own.split] = other.picture.name
+    leaks = {(each.picture.target.name, each.split): crossing.get((each.subject, each.split)) for each in shown}
     keys = list(zip(pairs["target"], pairs["split"].fillna(""), strict=True))
     pairs["same_target_as"], pairs["leaks_with"] = ([found.get(key) for key in keys] for found in (same, leaks))
 

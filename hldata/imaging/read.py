@@ -27,6 +27,7 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".hei
 IMAGE_SUFFIXES |= {".webp", ".png", ".tif", ".tiff", ".bmp"}
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP")
+_LOSSLESS = (0,) * 64
 _OVERSAMPLING = 1.9  # Pixels kept per output pixel, so that the final resampling has detail to work with.
 _JPEG_SCALES = {
     8: cv2.IMREAD_REDUCED_COLOR_8,
@@ -45,13 +46,15 @@ CRASHED = "Reading it crashed the decoder, or ran out of memory; export it again
 
 
 @dataclass(frozen=True)
-class Photo:
+class Decoded:
     """`size` is the upright original's, which `pixels` may be a reduction of. `taken` sorts as text."""
 
     pixels: Pixels
     size: Size
     taken: str | None = None
     camera: str | None = None
+    steps: tuple[int, ...] | None = None
+    """The 64 quantisation steps of a JPEG's luma. Zero for a lossless file, and None for other compression."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -68,7 +71,7 @@ def read_image(path: Path, *, keep_alpha: bool = True) -> Pixels:
     return decode(read_bytes(path), path.suffix, keep_alpha=keep_alpha).pixels
 
 
-def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_alpha: bool = True) -> Photo:
+def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_alpha: bool = True) -> Decoded:
     """Decode by content; the suffix only marks camera raw. With `frame`, reduce to 2 to 4 times what it needs.
 
     Transparency is blended over white, or ignored without `keep_alpha`.
@@ -77,7 +80,7 @@ def decode(data: bytes, suffix: str = "", frame: Frame | None = None, *, keep_al
         raise UnusableImageError("The file is empty; copy it again from the camera.")
     try:
         if (own := decode_own_png(data, MAX_PIXELS)) is not None:
-            return Photo(_reduce(own, frame), (own.shape[1], own.shape[0]))
+            return Decoded(_reduce(own, frame), size_of(own), steps=_LOSSLESS)
         with warnings.catch_warnings(action="ignore"):
             if suffix.lower() in RAW_SUFFIXES and not data.startswith(b"\xff\xd8"):
                 return _decode_raw(data, frame)
@@ -120,7 +123,7 @@ def _reduce(pixels: Pixels, frame: Frame | None) -> Pixels:
     return pixels
 
 
-def _decode_raw(data: bytes, frame: Frame | None) -> Photo:
+def _decode_raw(data: bytes, frame: Frame | None) -> Decoded:
     import rawpy
 
     with rawpy.RawPy() as raw:
@@ -128,7 +131,7 @@ def _decode_raw(data: bytes, frame: Frame | None) -> Photo:
         size = (raw.sizes.height, raw.sizes.width) if raw.sizes.flip & 4 else (raw.sizes.width, raw.sizes.height)
         _check_pixels(size)
         pixels = raw.postprocess(use_camera_wb=True, gamma=(2.4, 12.92), half_size=_spare(size, frame) >= 2)
-        return Photo(_reduce(pixels, frame), size, _raw_time(raw))
+        return Decoded(_reduce(pixels, frame), size, _raw_time(raw))
 
 
 def _raw_time(raw: Any) -> str | None:
@@ -147,7 +150,7 @@ def raw_capture_time(path: Path) -> str | None:
         return None
 
 
-def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Photo:
+def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Decoded:
     _prepare_pillow()
     stream = io.BytesIO(data)
     image: Image.Image = Image.open(stream, formats=_FORMATS)
@@ -178,7 +181,14 @@ def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Phot
         pixels = np.asarray(transform.apply(Image.fromarray(pixels)))
     elif not profile and (primaries := image.info.get("nclx_profile", {}).get("color_primaries")) in _PRIMARIES:
         pixels = to_srgb(cv2.transform(to_linear(pixels), _PRIMARIES[primaries]))
-    return Photo(pixels, size, taken, camera)
+    return Decoded(pixels, size, taken, camera, _quantisation(image))
+
+
+def _quantisation(image: Image.Image) -> tuple[int, ...] | None:
+    if tables := getattr(image, "quantization", None):
+        return tuple(tables[min(tables)])
+    is_lossless = image.format in ("PNG", "BMP", "TIFF") and "jpeg" not in str(image.info.get("compression"))
+    return _LOSSLESS if is_lossless else None
 
 
 def _to_rgb(image: Image.Image, keep_alpha: bool) -> tuple[Pixels, bytes | None]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Protocol, Self, TypeVar
 
+import cv2
 import loky
 from tqdm import tqdm
 
@@ -55,9 +56,13 @@ class Workers:
             self._engine = Pool(size)
 
     def __enter__(self) -> Self:
+        # OpenCV rounds differently on several threads, and the bytes must not depend on where the work is done.
+        self._threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        cv2.setNumThreads(self._threads)
         if self._engine:
             self._engine.close(kill=failure is not None)
 

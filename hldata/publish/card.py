@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from hldata.pages import render_text
 from hldata.publish.formats import COLUMNS, HUB_SPLITS
+from hldata.release.info import Info
 from hldata.release.reader import Release
 from hldata.release.schema import MANIFEST, SPLITS, describe
 
@@ -28,8 +29,7 @@ class Contents:
     name: str
     licence: str | None
     format: str
-    info: dict[str, Any]
-    maker: str
+    info: Info
     splits: dict[str, int]
     counts: dict[str, dict[str, int]]
     """By split, what is counted and how many."""
@@ -46,7 +46,7 @@ class Contents:
             counts[split]["subjects"] += 1
         used = {split: each for split, each in counts.items() if each}
         splits = {split: each["samples"] for split, each in used.items()}
-        return cls(name, licence, form, release.info, release.maker, splits, dict(used), sum(used.values(), Counter()))
+        return cls(name, licence, form, release.header, splits, dict(used), sum(used.values(), Counter()))
 
     @property
     def paired_splits(self) -> list[str]:
@@ -54,7 +54,7 @@ class Contents:
 
     @property
     def description(self) -> str:
-        origin = "Photographs" if self.maker == "ingest" else "Images"
+        origin = "Photographs" if self.info.maker == "ingest" else "Images"
         return (
             f"{origin} of text spoiled by specular highlights and blur, with clean targets and glare masks: "
             f"{self.totals['samples']:,} samples of {self.totals['subjects']:,} subjects."
@@ -97,7 +97,7 @@ def dataset_card(contents: Contents) -> str:
     if contents.format == "hf":
         files = [{"split": HUB_SPLITS[split], "path": f"data/{HUB_SPLITS[split]}-*"} for split in contents.splits]
         header["configs"] = [{"config_name": "default", "data_files": files}]
-    settings = contents.info["settings"]
+    settings = contents.info.settings
     text = render_text(
         "card.md",
         header={key: json.dumps(value, ensure_ascii=False) for key, value in header.items()},  # JSON is YAML.

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +14,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hldata.errors import HldataError
-from hldata.parallel import progress
+from hldata.files import PathArg, as_path, checksum, files_under
+from hldata.outputs import EXPORT_SUMS, claimed, made_from, set_aside
+from hldata.parallel import Workers, progress
 from hldata.publish.card import CARD, Contents, dataset_card, is_as_written
 from hldata.publish.croissant import CROISSANT, croissant
 from hldata.publish.formats import COLUMNS, SAMPLES, WRITERS, Exported, row_schema
-from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, checksum, files_under, locked
 from hldata.release.images import ROLES
+from hldata.release.leaks import find_links, refuse_leaks, shown_in, with_sketches
+from hldata.release.lineage import Lineage
 from hldata.release.reader import Release
-from hldata.release.rejections import rejected_samples
-from hldata.release.schema import MANIFEST, SPLITS
+from hldata.release.schema import SPLITS
+from hldata.release.selection import Selection
 from hldata.settings import ExportSettings
 from hldata.sources.walk import printable
 
-SUMS = "SHA256SUMS"
+SUMS = EXPORT_SUMS
 _OWN_LINE = re.compile(
     r"([0-9a-f]{64})  (README\.md|croissant\.json|samples\.parquet|data/\w+-\d{5}\.parquet|[\w-]+-\d{6}\.tar"
     r"|[\w-]+/(?:input|target|mask)/[\w-]+\.png)"
@@ -44,36 +46,54 @@ class Export:
     notes: list[str]
 
 
-def _overview(release: Release, rejected: set[str]) -> pa.Table:
-    """The few columns that the card counts, of the rows to export."""
-    table = release.table(MANIFEST, ["id", "subject_id", "split", "kind", "reference_kind"])
-    ids, places = (
-        table["id"].to_pylist(),
-        set(zip(table["subject_id"].to_pylist(), table["split"].to_pylist(), strict=True)),
-    )
+def _overview(usable: Selection) -> pa.Table:
+    """The few columns that the card counts. Ids and splits become file names, so they are checked."""
+    table, path = usable.table(["subject_id", "split", "kind", "reference_kind"]), usable.release.path
+    ids = table["id"].to_pylist()
     sound_ids = len(set(ids)) == len(ids) and all(re.fullmatch(r"[\w-]+", each or "") for each in ids)
-    if not sound_ids or len(dict(places)) < len(places) or any(split not in SPLITS for _, split in places):
-        raise HldataError(f"The manifest of {release.path} has faulty ids or splits. Run hldata verify, and mend it.")
-    return table.filter([each not in rejected for each in ids]) if rejected else table
+    if not sound_ids or not set(table["split"].to_pylist()) <= set(SPLITS):
+        raise HldataError(f"The manifest of {path} has faulty ids or splits. Run hldata verify, and mend it.")
+    if not len(table):
+        raise HldataError(f"{path} has no samples to export.")
+    return table
 
 
-def _write(release: Release, rejected: set[str], contents: Contents, folder: Path) -> None:
+def _check_no_leak(usable: Selection) -> None:
+    with Workers() as workers:
+        shown = with_sketches(shown_in(usable.release, usable.rejected), workers)
+        refuse_leaks(find_links(shown, workers), "Withdraw one of the two; hldata verify lists every leak.")
+
+
+def _check_same_source(out: Path, release: Release) -> None:
+    tables = [out / name for name in _listed(out) if name.endswith(".parquet")]
+    rows = []
+    for path in tables:
+        with suppress(OSError, pa.ArrowException):  # An interrupted export may lack some.
+            rows += pq.ParquetFile(path).read(["id", "subject_id"]).to_pylist()
+    if rows:
+        lineage = Lineage(release)
+        made_from(out, release.path, same=any(lineage.knows(row["id"], row["subject_id"]) for row in rows))
+
+
+def _write(usable: Selection, contents: Contents, folder: Path) -> None:
     """One part for each split. Where a reader expects every sample to have a target, the unlabelled lie apart."""
 
     def batches(chosen: pc.Expression) -> Iterator[pa.RecordBatch]:
-        for batch in release.batches(MANIFEST, [*COLUMNS, *ROLES, *(f"{role}_sha256" for role in ROLES)]):
+        for batch in usable.batches([*COLUMNS, *ROLES, *(f"{role}_sha256" for role in ROLES)]):
             yield from pa.table(batch).filter(chosen).to_batches()
 
     def samples(chosen: pc.Expression) -> Iterator[Exported]:
         for row in (row for batch in batches(chosen) for row in batch.to_pylist()):
-            images = {role: release.read_checked(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]}
+            images = {
+                role: usable.release.read_checked(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]
+            }
             yield Exported({name: row[name] for name in COLUMNS}, images)
             bar.update()
 
-    kept, paired = ~pc.field("id").isin(pa.array(rejected, pa.string())), pc.field("target").is_valid()
+    paired = pc.field("target").is_valid()
     with progress("Exporting", contents.totals["samples"]) as bar:
         for split, counts in contents.counts.items():
-            within = kept & (pc.field("split") == split)
+            within = pc.field("split") == split
             apart = {split: within & paired, f"unlabelled-{split}": within & ~paired}
             for name, chosen in (
                 apart if counts["unlabelled"] and contents.format != "hf" else {split: within}
@@ -81,7 +101,7 @@ def _write(release: Release, rejected: set[str], contents: Contents, folder: Pat
                 WRITERS[contents.format](folder, name, samples(chosen))
     if contents.format != "hf":
         with pq.ParquetWriter(folder / SAMPLES, row_schema(), compression="zstd") as file:
-            for batch in batches(kept):
+            for batch in usable.batches(COLUMNS):
                 file.write_batch(batch.select(COLUMNS).cast(row_schema()))
 
 
@@ -92,15 +112,14 @@ def _listed(out: Path) -> dict[str, str]:
 
 def _replace(out: Path, staging: Path, names: list[str]) -> list[str]:
     """Swap the earlier export's files for the staged ones, and touch no others. Returns notes."""
-    earlier, notes = _listed(out), []
+    earlier = _listed(out)
+    if mine := next((name for name in names if name not in earlier and (out / name).exists()), None):
+        raise HldataError(f"{out / mine} is not from an earlier export, and would be replaced. Move it away.")
     edited = {
         out / CARD: lambda path: not is_as_written(path.read_bytes()),
         out / CROISSANT: lambda path: checksum(path) != earlier.get(CROISSANT),
     }
-    for path in (path for path, is_edited in edited.items() if path.is_file() and is_edited(path)):
-        kept = next(each for n in count(1) if not (each := path.with_stem(f"{path.stem}-edited-{n}")).exists())
-        path.rename(kept)
-        notes.append(f"Your edited {path.name} is kept as {kept.name}. Carry its changes over, then delete it.")
+    notes = [set_aside(path) for path, is_edited in edited.items() if path.is_file() and is_edited(path)]
     for name in earlier:
         (out / name).unlink(missing_ok=True)
     for folder in {name.rpartition("/")[0] for name in earlier} - {""}:
@@ -120,20 +139,17 @@ def export(release: PathArg, out: PathArg, **options: Any) -> Export:
 
     `options` are the fields of `ExportSettings`. An earlier export in `out` is replaced once the new one is whole.
     """
-    settings, source, (folder,) = ExportSettings.parse(options), Release(release), as_paths(out)
-    check_apart(folder, [source.path])
-    if not {CARD, CROISSANT} <= _listed(folder).keys():
-        check_unused(folder, (".git", ".gitattributes"))
-    source.check_tables()
-    table = _overview(source, rejected := rejected_samples(source))
-    if not len(table):
-        raise HldataError(f"{source.path} has no samples to export.")
-    name = settings.name or printable(source.path.resolve().name)
-    contents = Contents.of(name, settings.licence or source.info["licence"], settings.format, source, table)
-    with locked(folder, tidy=True) as work:
+    settings, source, folder = ExportSettings.parse(options), Release(release), as_path(out)
+    with claimed(folder, "export", [source.path]) as work:
+        source.check_tables()
+        table = _overview(usable := Selection(source))
+        _check_same_source(folder, source)
+        _check_no_leak(usable)
+        name = settings.name or printable(source.path.resolve().name)
+        contents = Contents.of(name, settings.licence or source.header.licence, settings.format, source, table)
         shutil.rmtree(staging := work / "staging", ignore_errors=True)
         staging.mkdir()
-        _write(source, rejected, contents, staging)
+        _write(usable, contents, staging)
         sums = {name: checksum(Path(entry)) for name, entry in files_under(staging)}
         for file, text in (
             (CARD, dataset_card(contents)),
@@ -142,9 +158,10 @@ def export(release: PathArg, out: PathArg, **options: Any) -> Export:
             (staging / file).write_bytes(f"{text}\n".encode())
             sums[file] = checksum(staging / file)
         (staging / SUMS).write_bytes("".join(f"{digest}  {file}\n" for file, digest in sums.items()).encode())
+        source.check_none_withdrawn()
         notes = _replace(folder, staging, list(sums))
-    if rejected:
-        notes.append(f"Left out, as rejected in decisions.csv: {len(rejected)}.")
+    if usable.rejected:
+        notes.append(f"Left out, as rejected in decisions.csv: {len(usable.rejected)}.")
     if not contents.licence:
         notes.append("No licence is stated. Give --licence before you publish.")
     return Export(folder, settings.format, len(table), contents.splits, len(sums) + 1, notes)

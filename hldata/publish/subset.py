@@ -3,23 +3,26 @@
 from typing import Any
 
 from hldata.errors import HldataError
-from hldata.release.folder import PathArg, as_paths, write_atomically
+from hldata.files import PathArg, as_path, write_atomically
+from hldata.outputs import made_from
 from hldata.release.identity import stable_id
 from hldata.release.images import ROLES
+from hldata.release.info import SubsetOrigin
+from hldata.release.ledger import read_ledger
+from hldata.release.lineage import Lineage
 from hldata.release.reader import Release
-from hldata.release.rejections import rejected_samples
-from hldata.release.schema import LEDGER, MANIFEST, FileRecord, Sample
+from hldata.release.schema import MANIFEST, Sample
+from hldata.release.selection import Selection, decisions_of
+from hldata.release.store import Store, changing
 from hldata.release.summary import Summary
-from hldata.release.writer import write_release
+from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SubsetSettings
 
 
-def _choose(release: Release, settings: SubsetSettings, withdrawn: frozenset[str]) -> set[str]:
+def _choose(usable: Selection, settings: SubsetSettings, withdrawn: Withdrawals) -> set[str]:
     """Scene by scene, so that an unlabelled shot keeps its partners. The choice only grows with the counts."""
-    rows = release.rows(MANIFEST, ["id", "scene_id", "subject_id", "split", "target"])
-    rejected = rejected_samples(release)
+    rows = usable.rows(["scene_id", "subject_id", "split", "target"])
     offered = [row for row in rows if settings.on in (None, row["split"]) and row["subject_id"] not in withdrawn]
-    offered = [row for row in offered if row["id"] not in rejected]
     offered.sort(key=lambda row: (stable_id(settings.seed, row["scene_id"]), row["id"]))
     chosen: set[str] = set()
     for what, count in (("labelled", settings.pairs), ("unlabelled", settings.unlabelled)):
@@ -27,26 +30,44 @@ def _choose(release: Release, settings: SubsetSettings, withdrawn: frozenset[str
         if (count or 0) > len(ids):
             where = f" in {settings.on}" if settings.on else ""
             raise HldataError(
-                f"{release.path} has {len(ids)} {what} samples{where}, not {count}. Add some, or ask for fewer."
+                f"{usable.release.path} has {len(ids)} {what} samples{where}, not {count}. Add some, or ask for fewer."
             )
         chosen.update(ids[:count])
     return chosen
 
 
+def _rejected_in_subset(store: Store, source: Release) -> set[str]:
+    """Check that an earlier subset is of this source, and apply the rows of its own `decisions.csv`."""
+    store.info.bindings = []
+    if store.earlier is None:
+        return set()
+    lineage, held = Lineage(source), store.earlier.rows(MANIFEST, ["id", "subject_id"])
+    is_known = (lineage.knows(row["id"], row["subject_id"]) for row in held)
+    made_from(store.root, source.path, same=not store.earlier.header.samples or any(is_known))
+    decisions = decisions_of(store.earlier)
+    store.info.bindings = decisions.bindings()
+    return decisions.rejected | Selection(store.earlier).rejected
+
+
 def subset(release: PathArg, out: PathArg, **options: Any) -> Summary:
     """Copy exact numbers of a release's samples into a new release. `options` are the fields of `SubsetSettings`."""
-    settings, source, (folder,) = SubsetSettings.parse(options), Release(release), as_paths(out)
+    settings, source = SubsetSettings.parse(options), Release(release)
     source.check_tables()
-    with write_release(folder, [source.path], "subset") as writer:
-        chosen, scenes = _choose(source, settings, writer.withdrawn), set()
-        for row in source.rows(MANIFEST):
-            if row["id"] in chosen:
-                for role in filter(row.get, ROLES):
-                    data = source.read_checked(row[role], row[f"{role}_sha256"])
-                    write_atomically(folder / role / row[role].rpartition("/")[2], data)
-                writer.add([Sample.of(row)])
-                scenes.add(row["scene_id"])
-        writer.add(files=(FileRecord.of(row) for row in source.rows(LEDGER) if row["scene_id"] in scenes))
-        writer.info |= {name: source.info[name] for name in ("licence", "sources", "settings")}
-        writer.info["subset"] = settings.model_dump() | {"of": source.maker}
-    return writer.summary
+    with changing(as_path(out), "subset", [source.path]) as store:
+        usable = Selection(source, also_rejected=_rejected_in_subset(store, source))
+        chosen, scenes = _choose(usable, settings, store.withdrawn), set()
+        for row in (row for row in usable.rows() if row["id"] in chosen):
+            for role in filter(row.get, ROLES):
+                data = source.read_checked(row[role], row[f"{role}_sha256"])
+                write_atomically(store.root / role / row[role].rpartition("/")[2], data)
+            store.add([Sample.of(row)])
+            scenes.add(row["scene_id"])
+        files = [file for file in read_ledger(source) if file.scene_id in scenes]
+        store.add(files=files)
+        header = source.header
+        store.info.licence, store.info.settings = header.licence, header.settings
+        store.info.sources = header.sources_of(files)
+        store.info.subset = SubsetOrigin(**settings.model_dump(), of=header.maker)
+        source.check_none_withdrawn()
+        store.commit()
+    return store.summary

@@ -1,92 +1,125 @@
 """The `withdraw` command."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from hldata.capture.forgetting import entries_of, forget
-from hldata.capture.inventory import INVENTORY, Entry
-from hldata.capture.workspace import Workspace
+from hldata.capture.scan.reading import copy_key, is_part_of, stored_reading
 from hldata.errors import HldataError
-from hldata.release.decisions import Names, Sheet
-from hldata.release.folder import WORK, PathArg, as_paths, locked
+from hldata.files import PathArg, as_paths
+from hldata.imaging.geometry import Frame
 from hldata.release.identity import stable_id
+from hldata.release.ledger import photos_of, read_ledger
+from hldata.release.names import Names, loosely, names_of
 from hldata.release.reader import Release
-from hldata.release.rejections import original_of
-from hldata.release.schema import LEDGER, MANIFEST, FileRecord, Sample
+from hldata.release.schema import MANIFEST, FileRecord, Sample
+from hldata.release.selection import decisions_of
+from hldata.release.store import Store, changing
 from hldata.release.summary import Summary
-from hldata.release.writer import write_release
-from hldata.settings import WithdrawSettings
-from hldata.sources.rerun import forget_last_run
+from hldata.release.withdrawals import companions
+from hldata.release.workspace import DamageError
+from hldata.settings import FrameSettings, WithdrawSettings
+from hldata.synthesis.synth import PATHS
 
-_IDS = ["id", "scene_id", "subject_id", "source_file", "input", "target"]
-
-
-def _subjects_by_name(release: Release) -> dict[str, str]:
-    rows = list(release.rows(MANIFEST, _IDS))
-    scenes = {row["scene_id"]: row["subject_id"] for row in rows}
-    named = {row["source_file"]: scenes.get(row["scene_id"]) for row in release.rows(LEDGER)}
-    named |= {row[column]: row["subject_id"] for row in rows for column in _IDS}
-    for entry in Workspace(release.path / WORK).load(INVENTORY, list[Entry]) or []:
-        named |= dict.fromkeys((entry.name, entry.subject_id), entry.subject_id) if entry.subject_id else {}
-    named |= {mark: mark for mark in release.info.get("withdrawn", ())}
-    return {name: subject for name, subject in named.items() if name and subject}
+_IDS = ["id", "scene_id", "subject_id", "input", "target"]
 
 
-def _alias(name: str) -> str:
-    """With a subject's id after it, this mark lets a name be given again once its file is forgotten."""
-    return stable_id("alias", name.strip().casefold()) + ":"
+class _Withdrawal:
+    """The change to one release."""
+
+    def __init__(self, store: Store) -> None:
+        assert store.earlier is not None
+        self.store, self.release = store, store.earlier
+        self.files, self.frame = read_ledger(self.release), Frame.of(FrameSettings.over(store.info.settings, {}))
+        self.photos = photos_of(self.files) if self.release.header.maker == "ingest" else {}
+        self.named = list(self._named())
+        self._names, self._decisions = Names(self.named), decisions_of(self.release)
+        self._decisions.sheet.rows()  # A sheet that can't be read stops the command before any release is changed.
+        if any(not photo.checksums for photo in self.photos.values()) and any(store.work.folder.glob("copies/*")):
+            raise HldataError(
+                f"{store.work.folder} has lost its inventory.json, which says whose its working copies are. "
+                "Ingest all the sources again, and then withdraw."
+            )
+
+    def _subject_of(self, file: FileRecord) -> str | None:
+        return self.photos.get(file.photo_id or "", file).subject_id
+
+    def _named(self) -> Iterator[tuple[str, str]]:
+        """Every name and id that leads to a subject, with that subject."""
+        for row in self.release.rows(MANIFEST, _IDS):
+            yield from ((row[column], row["subject_id"]) for column in _IDS if row[column])
+        for file in self.files:
+            if subject := self._subject_of(file):
+                names = (*names_of(file), file.photo_id, file.scene_id, subject)
+                yield from ((name, subject) for name in names if name)
+
+    def subjects_called(self, typed: str) -> dict[str, str]:
+        """Each with the words that tell it from the others."""
+        withdrawn = self.store.withdrawn
+        gone = withdrawn.subjects_called(typed) | ({loosely(typed)} if loosely(typed) in withdrawn else set())
+        return dict.fromkeys(gone, "one that is withdrawn already") | self._names.fitting(typed)
+
+    def _fingerprint(self, file: FileRecord) -> str | None:
+        """hldata 0.2 stored none, but its working copy gives it."""
+        with suppress(DamageError):
+            if not file.fingerprint and file.checksums:
+                reading = stored_reading(self.store.work, self.frame, file.checksums[0])
+                return reading.fingerprint if reading else None
+        return file.fingerprint
+
+    def _remember(self, subjects: set[str], gone: list[FileRecord]) -> None:
+        """Keep the hashes by which a later ingest or synth knows the files again."""
+        own = [file for file in gone if file.status != "duplicate"]
+        ids = [file.photo_id for file in own if file.photo_id]
+        checksums = [checksum for file in own for checksum in file.checksums or ()]
+        is_blind = not any(file.fingerprint or file.checksums for file in own)
+        marks = [
+            *subjects,
+            *ids,
+            *map(stable_id, checksums),
+            *(stable_id(file.source_file) for file in own if is_blind),
+        ]
+        withdrawn = self.store.withdrawn.with_marks(marks).with_pictures(filter(None, map(self._fingerprint, own)))
+        for subject in subjects:
+            withdrawn = withdrawn.with_names(subject, [name for name, owner in self.named if owner == subject])
+        self.store.withdrawn = withdrawn
+
+    def _needed_work(self, staying: list[FileRecord]) -> Callable[[str], bool]:
+        """Remembered results hold names and measurements, so they all go."""
+        keys = {copy_key(file.checksums[0], self.frame) for file in staying if file.checksums}
+        return lambda name: name == PATHS or is_part_of(name, keys)
+
+    def remove(self, subjects: set[str]) -> Summary:
+        store, release = self.store, self.release
+        gone = [file for file in self.files if self._subject_of(file) in subjects]
+        names = {file.source_file for file in gone}
+        used = {file.source_file for file in self.files if self._subject_of(file)} - names
+        names |= companions((file.source_file for file in self.files if not self._subject_of(file)), names, used)
+        staying = [file for file in self.files if file.source_file not in names]
+        store.add(Sample.of(row) for row in release.rows(MANIFEST) if row["subject_id"] not in subjects)
+        store.add(files=staying)
+        self._remember(subjects, gone)
+        ids = {name for name, subject in self.named if subject in subjects}
+        store.info.bindings = self._decisions.forget(ids)
+        store.info.sources = store.info.sources_of(staying)
+        sheet = self._decisions.sheet
+        store.commit(keep=self._needed_work(staying), sheet=sheet if sheet.exists else None)
+        count = release.header.samples - store.summary.samples
+        store.summary.notes.append(f"Withdrew {count} samples of subject {', '.join(sorted(subjects))}.")
+        return store.summary
 
 
-def _find_subjects(releases: list[Release], given: list[str]) -> dict[str, str]:
-    """The subject that each name means."""
-    known = [(Names(named), named) for named in map(_subjects_by_name, releases)]
-    marks, subjects = {mark for release in releases for mark in release.info.get("withdrawn", ())}, {}
-    for name in given:
-        found = {named[each] for names, named in known for each in names.matching(name.strip())}
-        found = found or {mark.removeprefix(_alias(name)) for mark in marks if mark.startswith(_alias(name))}
-        if len(found) != 1:
-            problem = "could be several subjects" if found else "is no subject, scene, sample or file of these releases"
-            raise HldataError(f"{name!r} {problem}. Give a subject_id, as the manifest and the review page show it.")
-        subjects[name] = found.pop()
-    return subjects
-
-
-def _remove(release: Release, asked: dict[str, str]) -> Summary:
-    subjects = set(asked.values())
-    with write_release(release.path, [], release.info["command"]) as writer:
-        release, workspace = Release(release.path), Workspace(writer.work)
-        entries, rows = entries_of(workspace, subjects), list(release.rows(MANIFEST, [*_IDS, "source"]))
-        gone = [row for row in rows if row["subject_id"] in subjects]
-        scenes = {row["scene_id"] for row in gone} | {entry.scene_id for entry in entries if entry.scene_id}
-        files = [FileRecord.of(row) for row in release.rows(LEDGER)]
-        names = {entry.name for entry in entries} | {file.source_file for file in files if file.scene_id in scenes}
-        names |= {file.source_file for file in files if original_of(file) in names}
-        writer.add(Sample.of(row) for row in release.rows(MANIFEST) if row["subject_id"] not in subjects)
-        writer.add(files=(file for file in files if file.source_file not in names))
-
-        # By these marks, a later ingest or synth knows the files again.
-        keys = [entry.checksum for entry in entries] + [row["source_file"] for row in gone if release.maker == "synth"]
-        marks = writer.withdrawn | subjects | {stable_id(key) for key in keys if key}
-        marks |= {_alias(name) + subject for name, subject in asked.items()}
-        if release.maker == "ingest" and not entries:  # Without the working folder, only their names are known.
-            marks |= {row["id"] for row in gone} | set(map(stable_id, names))
-        writer.info |= {
-            key: release.info[key] for key in ("licence", "sources", "settings", "subset") if key in release.info
-        }
-        if release.maker == "ingest":  # A folder may be named after its subject.
-            left = {row["source"] for row in rows if row["subject_id"] not in subjects}
-            writer.info["sources"] = [source for source in release.info["sources"] if source["name"] in left]
-        writer.info["withdrawn"] = sorted(marks)
-        if (sheet := Sheet(release.path)).path.exists():
-            everything = [*(file.source_file for file in files), *(row["id"] for row in rows)]
-            sheet.forget(Names({name: name for name in everything}), names | scenes | {row["id"] for row in gone})
-            sheet.save()
-    with locked(release.path):
-        forget_last_run(release.path)
-        if entries:
-            forget(workspace, entries)
-    writer.summary.notes.append(f"Withdrew {len(gone)} samples of subject {', '.join(sorted(subjects))}.")
-    return writer.summary
+def _subject_called(typed: str, withdrawals: list[_Withdrawal]) -> str:
+    fits = {subject: name for each in withdrawals for subject, name in each.subjects_called(typed.strip()).items()}
+    if not fits:
+        raise HldataError(
+            f"{typed!r} is no subject, scene, sample or file of these releases. "
+            "Give a subject_id, as the manifest and the review page show it."
+        )
+    if len(fits) > 1:
+        rivals = " and ".join(f"{name} (subject {subject})" for subject, name in fits.items())
+        raise HldataError(f"{typed!r} fits {rivals}. Give the subject's id.")
+    return next(iter(fits))
 
 
 def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summary]:
@@ -97,9 +130,10 @@ def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summ
     settings, opened = WithdrawSettings.parse(options), [Release(path) for path in as_paths(releases)]
     if not opened:
         raise HldataError("No release was given. Name those that hold the subject.")
-    for release in opened:
-        release.check_tables()
-    subjects = _find_subjects(opened, settings.subject)
-    summaries = [_remove(release, subjects) for release in opened]
+    with ExitStack() as locks:
+        stores = [locks.enter_context(changing(release.path, release.header.command)) for release in opened]
+        withdrawals = list(map(_Withdrawal, stores))
+        subjects = {_subject_called(typed, withdrawals) for typed in settings.subject}
+        summaries = [withdrawal.remove(subjects) for withdrawal in withdrawals]
     summaries[-1].notes.append("Export again to replace any exports. Networks trained before still hold what they saw.")
     return summaries

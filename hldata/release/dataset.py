@@ -8,7 +8,8 @@ import torch
 
 from hldata.errors import HldataError
 from hldata.release.images import ROLES
-from hldata.release.schema import MANIFEST, SPLITS
+from hldata.release.schema import SPLITS
+from hldata.release.selection import Selection
 
 if TYPE_CHECKING:
     from hldata.release.reader import Release
@@ -30,8 +31,8 @@ class ReleaseDataset(torch.utils.data.Dataset):
     def __init__(self, release: "Release", split: str | None, transform: Transform | None, labelled: bool) -> None:
         if split not in (None, *SPLITS):
             raise HldataError(f"There is no split {split!r}. Choose from: {', '.join(SPLITS)}.")
-        table = release.table(MANIFEST, ["id", "split", "input", "target", "mask"])
-        rows = [row for row in table.to_pylist() if split in (None, row["split"]) and bool(row["target"]) == labelled]
+        usable = Selection(release).rows(["split", *ROLES])
+        rows = [row for row in usable if split in (None, row["split"]) and bool(row["target"]) == labelled]
         self.release, self.transform, self._rows = release, transform, rows
 
     def __len__(self) -> int:

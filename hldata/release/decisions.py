@@ -1,168 +1,207 @@
-"""`decisions.csv`: the author's last word on single shots, as edited in a spreadsheet or on the review page."""
+"""What the rows of `decisions.csv` mean. A row is bound to its picture when it is first applied."""
 
-import csv
-import difflib
-import io
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import TypeAlias
 
-from hldata.errors import HldataError
-from hldata.release.folder import WORK, write_atomically
+from hldata.release.identity import stable_id
+from hldata.release.info import Info
+from hldata.release.names import Names, loosely, names_of
+from hldata.release.schema import FileRecord
+from hldata.release.sheet import Row, Sheet, Verdict
+from hldata.release.withdrawals import Withdrawals
 
-DECISIONS = "decisions.csv"
-HEADER = "source_file,decision,scene\n"
+Binding: TypeAlias = tuple[str, str]
+"""The hash of a cell, and the id of the photo or synthetic sample that it means."""
 
-Verdict: TypeAlias = Literal["accept", "reject", "reference"]
-_VERDICTS: dict[str, Verdict | None] = {
-    **dict.fromkeys(("accept", "accepted", "keep"), "accept"),
-    **dict.fromkeys(("reject", "rejected"), "reject"),
-    **dict.fromkeys(("reference", "makereference", "ref"), "reference"),
-    **dict.fromkeys(("", "move", "movetoscene"), None),
-}
-_FILE_COLUMNS = ("sourcefile", "file", "filename")
-_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
-
-
-def as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from taking a name such as =1+1.jpg for a formula, or a number."""
-    return "'" + cell if re.match(r"[\s=+\-@#']|\d+(e\d+)?$", cell) else cell
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
-
-
-class Names:
-    """Finds the name that a cell means: by its path or bare name, in any letter case.
-
-    `identities` tells names apart; those with the same identity are copies of one thing.
-    """
-
-    def __init__(self, identities: Mapping[str, object]) -> None:
-        self._identities = identities
-        self._loose = defaultdict(list)
-        for name in identities:
-            for loose in {name.casefold().strip(), name.rpartition("/")[2].casefold().strip()}:
-                self._loose[loose].append(name)
-
-    def matching(self, cell: str) -> list[str]:
-        unquoted = cell.removeprefix("'")
-        for name in (unquoted, cell, unquoted.replace("\\", "/").removeprefix("./")):
-            if found := [name] if name in self._identities else self._loose.get(name.casefold().strip()):
-                return found
-        return []
-
-    def find(self, cell: str) -> str:
-        """Raises `ValueError` unless the cell means one thing."""
-        if not (found := self.matching(cell)):
-            nearest = difflib.get_close_matches(cell, self._identities, 1)
-            raise ValueError(f"no file is called {cell!r}." + (f" Did you mean {nearest[0]!r}?" if nearest else ""))
-        if len({self._identities[name] for name in found}) > 1:
-            raise ValueError(f"{cell!r} could be {found[0]} or {found[1]}. Give the folder too.")
-        return found[0]
+_NO_PHOTO = ""
+"""Stands for the id of a file that is damaged, or no photo."""
 
 
 @dataclass(frozen=True)
-class Row:
-    """`cells` are the sheet's own, so changing them changes it."""
+class Decision:
+    """`joins` is the id of a photo in whose scene this one belongs."""
 
-    line: int
-    file: str
-    verdict: Verdict | None
-    scene: str
-    cells: list[str]
+    verdict: Verdict | None = None
+    joins: str | None = None
+
+
+def _key(column: str, cell: str) -> str:
+    return stable_id(column, loosely(cell.removeprefix("'")))
+
+
+class Decisions:
+    """Reads a sheet against a release's `files`, or against the `sample_ids` of a synthetic release.
+
+    A photo may be among the files twice: first under today's name, and then under the released one.
+    """
+
+    def __init__(self, sheet: Sheet, info: Info, files: Iterable[FileRecord], sample_ids: Iterable[str] = ()) -> None:
+        self.sheet, self._info = sheet, info
+        self._files, self._sample_ids = list(files), sample_ids
+        self._withdrawn = Withdrawals.of(info)
+
+    @cached_property
+    def _names(self) -> Names:
+        ids = [*self._sample_ids, *(file.photo_id for file in self._files if file.photo_id)]
+        files = [(name, file.photo_id or _NO_PHOTO) for file in self._files for name in names_of(file)]
+        return Names([*files, *zip(ids, ids, strict=True)])
+
+    @cached_property
+    def _scenes(self) -> dict[str, list[str]]:
+        scenes = defaultdict(list)
+        for file in self._files:
+            if file.scene_id and file.photo_id:
+                scenes[file.scene_id].append(file.photo_id)
+        return scenes
+
+    @cached_property
+    def _bound(self) -> dict[str, tuple[str, int]]:
+        """By a cell's hash, what it means and in how many rows it stood."""
+        stored = self._bindings_of_0_2() if self._info.bindings is None else self._info.bindings
+        return {key: (thing, rows) for (key, thing), rows in Counter(stored).items()}
+
+    def _bindings_of_0_2(self) -> list[Binding]:
+        """hldata 0.2 stored none. To it, a name meant the file of exactly that name."""
+        if not self._info.checksums:
+            return []  # Nothing has been committed, so no row has been applied.
+        rows = self.sheet.rows()
+        if self._info.maker == "synth":
+            ids = [loosely(row.file.removeprefix("'")) for row in rows]
+            return [(_key("file", each), each) for each in ids if len(each) == len(stable_id()) and each.isalnum()]
+        exact = {file.source_file: file.photo_id for file in self._files}
+        cells = [cell for row in rows for cell in (("file", row.file), ("scene", row.scene))]
+        return [(_key(*cell), thing) for cell in cells if (thing := exact.get(cell[1].removeprefix("'")))]
+
+    def fitting(self, cell: str, column: str = "file", *, is_new: bool = False) -> dict[str, str]:
+        """By id, the name of all that a cell may mean. A bound cell means one thing, unless its row `is_new`."""
+        bound, _ = self._bound.get(_key(column, cell), (None, 0))
+        if bound and not is_new:
+            return {bound: cell}
+        fits = self._names.fitting(cell)
+        fits |= dict.fromkeys(self._withdrawn.subjects_called(cell), "a photo of the withdrawn subject")
+        if bound:
+            fits.setdefault(bound, "the photo that an earlier row of this name means")
+        return {thing: name for thing, name in fits.items() if thing != _NO_PHOTO} or fits
+
+    def _meaning(self, row: Row, cell: str, column: str, seen: Counter[str]) -> str | None:
+        key = _key(column, cell)
+        seen[key] += 1
+        fits = self.fitting(cell, column, is_new=seen[key] > self._bound.get(key, (None, 0))[1])
+        if not fits and self._info.maker == "synth":
+            raise self.sheet.error(row.line, f"{cell!r} is no sample's id. Copy one from the manifest.")
+        if not fits:
+            raise self.sheet.error(row.line, f"no file is called {cell!r}.{self._names.suggestion(cell)}")
+        if len(fits) > 1 and row.is_note:
+            return None
+        if len(fits) > 1:
+            rivals = " and ".join(f"{name} (id {thing})" for thing, name in fits.items())
+            raise self.sheet.error(row.line, f"{cell!r} fits {rivals}. Write the id of the one that you mean.")
+        (thing,) = fits
+        if thing in self._withdrawn:
+            raise self.sheet.error(row.line, f"{cell!r} was withdrawn. Take the row out.")
+        if thing == _NO_PHOTO and (row.scene or row.verdict not in (None, "reject")):
+            raise self.sheet.error(row.line, f"{cell} is not a usable photo. Take the row out.")
+        return thing or None
+
+    def _destination(self, row: Row, moved: set[str | None], seen: Counter[str]) -> str | None:
+        """A photo of the scene that a row names, by the scene's id or by one of its files."""
+        staying = [photo for photo in self._scenes.get(loosely(row.scene.removeprefix("'")), []) if photo not in moved]
+        return staying[0] if staying else self._meaning(row, row.scene, "scene", seen)
+
+    @cached_property
+    def _resolved(self) -> list[tuple[Row, str, Decision]]:
+        seen = Counter[str]()
+        named = [(row, self._meaning(row, row.file, "file", seen)) for row in self.sheet.rows()]
+        moved = {thing for row, thing in named if row.scene}
+        resolved = []
+        for row, thing in named:
+            if self._info.maker == "synth" and (row.scene or row.verdict == "reference"):
+                raise self.sheet.error(row.line, "a synthetic release takes only accept and reject.")
+            if thing:
+                joins = self._destination(row, moved, seen) if row.scene else None
+                resolved.append((row, thing, Decision(row.verdict, joins)))
+        return resolved
+
+    @cached_property
+    def by_id(self) -> dict[str, Decision]:
+        """Raises, with its line, for a row that is unclear."""
+        decisions: dict[str, Decision] = {}
+        for row, thing, decision in self._resolved:
+            earlier = decisions.get(thing, Decision())
+            other_verdict = decision.verdict and earlier.verdict not in (None, decision.verdict)
+            other_scene = decision.joins and earlier.joins not in (None, decision.joins)
+            if other_verdict or other_scene:
+                raise self.sheet.error(row.line, f"an earlier row says otherwise of {row.file}. Keep one of the two.")
+            if not row.is_note:
+                decisions[thing] = Decision(decision.verdict or earlier.verdict, decision.joins or earlier.joins)
+        return decisions
 
     @property
-    def sample_id(self) -> str:
-        """What `file` means in a synthetic release."""
-        return self.file.removeprefix("'").lower()
+    def rejected(self) -> set[str]:
+        return {thing for thing, decision in self.by_id.items() if decision.verdict == "reject"}
 
+    def bindings(self) -> list[Binding]:
+        """Of all rows, for a command that applies them."""
+        files = [(_key("file", row.file), thing) for row, thing, _ in self._resolved]
+        scenes = [(_key("scene", row.scene), each.joins) for row, _, each in self._resolved if each.joins]
+        return sorted(files + scenes)
 
-class Sheet:
-    """The file in a release's folder. Saving keeps its separator, title, further columns and other rows."""
+    def standing_bindings(self) -> list[Binding]:
+        """Of the rows that were bound before, and are still in the sheet."""
+        rows = self.sheet.rows()
+        cells = Counter(key for row in rows for key in (_key("file", row.file), _key("scene", row.scene)))
+        return sorted((key, thing) for key, (thing, rows) in self._bound.items() for _ in range(min(rows, cells[key])))
 
-    def __init__(self, root: Path) -> None:
-        self.path = root / DECISIONS
-        try:
-            text = self.path.read_bytes().decode() if self.path.exists() else ""
-            self._mark, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
-            found = any(self._parse(text if text.strip() else HEADER, separator) for separator in ",;\t|")
-        except (UnicodeError, csv.Error) as error:
-            raise HldataError(f"{self.path} is not CSV in UTF-8. Save it again as 'CSV UTF-8'.") from error
-        if not found:
-            raise HldataError(
-                f"{self.path} has no header. Save it as 'CSV UTF-8', with the first line: {HEADER.strip()}"
-            )
-
-    def _parse(self, text: str, separator: str) -> bool:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        self._separator, self._lines = separator, [(reader.line_num, cells) for cells in reader]
-        for place, (_, cells) in enumerate(self._lines):
-            header = [_bare(cell) for cell in cells]
-            file = next((name for name in _FILE_COLUMNS if name in header), None)
-            if file and "decision" in header:
-                self._first, self._width = place + 1, len(header)
-                self._file, self._decision = header.index(file), header.index("decision")
-                self._scene = next((header.index(name) for name in ("scene", "sceneid") if name in header), None)
-                return True
-        return False
-
-    def error(self, line: int, problem: object) -> HldataError:
-        return HldataError(f"{self.path}, line {line}: {problem}")
-
-    def rows(self) -> Iterator[Row]:
-        """The rows that decide something."""
-        for line, cells in self._lines[self._first :]:
-            file, said, scene = (
-                cells[n].strip() if n is not None and n < len(cells) else ""
-                for n in (self._file, self._decision, self._scene)
-            )
-            word = _bare(said)
-            if not (said or scene) or word == "decision" or (file.startswith("#") and word not in _VERDICTS):
+    def check_in_effect(self, photos: Mapping[str, FileRecord], advice: str) -> None:
+        """Raise for a row to accept, move or make a reference, which the ledger rows of the `photos` don't follow."""
+        sizes = Counter(photo.scene_id for photo in photos.values() if photo.reason != "by_decision")
+        for row, thing, decision in self._resolved:
+            if not (photo := photos.get(thing)):
                 continue
-            if word not in _VERDICTS:
-                raise self.error(line, f"{said!r} is no decision. Write accept, reject, reference or move.")
-            if word.startswith("move") and not scene:
-                raise self.error(line, "move needs a scene. Give its id, or the name of any file in it.")
-            yield Row(line, file, _VERDICTS[word], scene, cells)
+            if decision.joins in photos and photos[str(decision.joins)].scene_id != photo.scene_id:
+                state = f"is not in the scene of {row.scene}"
+            elif decision.verdict in ("accept", "reference") and photo.status == "rejected":
+                state = f"is rejected as {photo.reason}"
+            elif decision.verdict == "reference" and photo.status != "reference" and sizes[photo.scene_id] > 1:
+                state = "is not its scene's reference"
+            else:
+                continue
+            raise self.sheet.error(row.line, f"{row.file} {state}. {advice}")
 
-    def verdicts(self, names: Names) -> dict[str, Verdict]:
-        """By name. Rows about anything else are passed over."""
-        return {name: row.verdict for row in self.rows() if row.verdict for name in names.matching(row.file)}
+    def verdicts(self) -> dict[str, Verdict]:
+        """By id, those of the rows that are clear."""
+        fitted = [(self.fitting(row.file), row.verdict) for row in self.sheet.rows()]
+        return {thing: verdict for fits, verdict in fitted if verdict and len(fits) == 1 for thing in fits}
 
-    def decide(self, names: Names, verdicts: Mapping[str, Verdict | None]) -> None:
-        """Set these names' verdicts; None takes one back."""
-        unwritten = {name: verdict for name, verdict in verdicts.items() if verdict}
-        for row in list(self.rows()):
-            for name in verdicts.keys() & names.matching(row.file):
-                unwritten.pop(name, None)
-                if self._decision >= len(row.cells):
-                    row.cells.extend([""] * (self._width - len(row.cells)))
-                row.cells[self._decision] = verdicts[name] or ""
-                if sum(bool(cell.strip()) for cell in row.cells) == 1:
-                    self._drop(row)
-        for name, verdict in unwritten.items():
-            cells = [""] * self._width
-            cells[self._file], cells[self._decision] = as_text(name), verdict
-            self._lines.append((len(self._lines) + 1, cells))
+    def set_verdicts(self, verdicts: Mapping[str, Verdict | None], names: Mapping[str, str]) -> list[Binding]:
+        """Write verdicts, by id, into the sheet; None takes one back. Returns the bindings, with the new rows'."""
+        unwritten = {thing: verdict for thing, verdict in verdicts.items() if verdict}
+        for row in self.sheet.rows():
+            fits = list(self.fitting(row.file))
+            if len(fits) == 1 and fits[0] in verdicts:
+                self.sheet.set_verdict(row, verdicts[fits[0]])
+                unwritten.pop(fits[0], None)
+        bindings = self.standing_bindings()
+        used = {_key("file", row.file) for row in self.sheet.rows()}
+        for thing, verdict in unwritten.items():
+            cell = thing if _key("file", names[thing]) in used else names[thing]
+            self.sheet.add(cell, verdict)
+            used.add(_key("file", cell))
+            bindings.append((_key("file", cell), thing))
+        return sorted(bindings)
 
-    def forget(self, names: Names, gone: Set[str]) -> None:
-        """Drop the rows that speak of the names `gone`."""
+    def forget(self, gone: set[str]) -> list[Binding]:
+        """Take the photos, samples and scenes with these ids out of the sheet. Returns the bindings that remain."""
 
-        def speaks_of_them(cells: list[str]) -> bool:
-            return any(not gone.isdisjoint([*names.matching(cell.strip()), cell.strip().lower()]) for cell in cells)
+        def means_them(cell: str, column: str = "scene") -> bool:
+            fits = self.fitting(cell, column).keys()
+            return fits <= gone if fits else loosely(cell) in gone
 
-        self._lines[self._first :] = [line for line in self._lines[self._first :] if not speaks_of_them(line[1])]
-
-    def _drop(self, row: Row) -> None:
-        self._lines = [line for line in self._lines if line[1] is not row.cells]
-
-    def save(self) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=self._separator, lineterminator="\n").writerows(cells for _, cells in self._lines)
-        (work := self.path.with_name(WORK)).mkdir(exist_ok=True)
-        write_atomically(self.path, (self._mark + text.getvalue()).encode(), work)
+        for row in self.sheet.rows():
+            if means_them(row.file, "file"):
+                self.sheet.drop(row)
+        self.sheet.erase(means_them)
+        return self.standing_bindings()

@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeAlias, get_args
 import cv2
 import numpy as np
 
+from hldata.files import write_atomically
 from hldata.imaging import Array, Pixels, Size
 from hldata.imaging.colour import CLIPPED
 from hldata.imaging.png import encode_png
-from hldata.release.folder import write_atomically
 
 Role: TypeAlias = Literal["input", "target", "mask"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -45,7 +45,7 @@ class ImageStore:
     def sweep(self, used: Set[str]) -> None:
         """Delete the images that this store wrote and no row uses."""
         for role in ROLES:
-            for path in (self.root / role).iterdir():
+            for path in (self.root / role).glob("*"):
                 if f"{role}/{path.name}" not in used and _OWN_NAME.fullmatch(path.name):
                     path.unlink()
 

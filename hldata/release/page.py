@@ -3,10 +3,10 @@
 import heapq
 from array import array
 from collections import Counter
-from typing import Any
 
 from hldata.pages import render_page
 from hldata.pages.charts import degradation_charts, ranking
+from hldata.release.info import Info
 from hldata.release.schema import Sample
 from hldata.release.summary import Summary
 
@@ -26,7 +26,7 @@ class ReleasePage:
         self._grades[sample.grade or "unknown"] += 1
         self._shown = heapq.nsmallest(_SAMPLES, [*self._shown, sample], key=lambda each: each.id)
 
-    def render(self, info: dict[str, Any], summary: Summary) -> str:
+    def render(self, info: Info, summary: Summary) -> str:
         counts = {
             "Kinds": summary.kinds,
             "Splits": summary.splits,

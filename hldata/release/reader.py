@@ -1,7 +1,6 @@
 """Open a release."""
 
 import hashlib
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -11,13 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
-
 from hldata.errors import HldataError, UnusableImageError, needs_extra
+from hldata.files import WORK, PathArg, as_path, checksum
 from hldata.imaging import Array, Pixels
 from hldata.imaging.read import read_image
-from hldata.release.folder import WORK, PathArg, checksum, current
-from hldata.release.schema import FORMAT, FORMAT_VERSION, INFO, LEDGER, MANIFEST, TABLES, arrow_schema
+from hldata.outputs import UNFINISHED, current
+from hldata.release.info import INFO, read_info
+from hldata.release.schema import LEDGER, MANIFEST, OPTIONAL_COLUMNS, TABLES, arrow_schema
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,70 +36,36 @@ class Images:
     mask: Array | None
 
 
-class _Source(BaseModel, defer_build=True):
-    name: str
-    layout: str | None
-    terms: str | None
+def _completed(rows: Any, name: str, columns: list[str] | None) -> Any:
+    """A table or batch, with nulls for the optional columns that were asked for and are lacking."""
+    import pyarrow as pa
 
-
-class _Info(BaseModel, strict=True, defer_build=True):
-    """What readers rely on in `release.json`."""
-
-    tool_version: str
-    command: str
-    samples: int
-    licence: str | None
-    sources: list[_Source]
-    settings: dict[str, Any]
-    checksums: dict[str, str] = {}
-    withdrawn: list[str] = []
-
-
-def read_info(root: Path) -> dict[str, Any] | None:
-    """`release.json`, or None if the folder has none of ours."""
-    try:
-        info = json.loads(current(root, INFO).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    if not isinstance(info, dict) or info.get("format") != FORMAT:
-        return None
-    if not isinstance(info.get("format_version"), int):
-        return None
-    if info["format_version"] > FORMAT_VERSION:
-        raise HldataError(
-            f"{root} has format version {info['format_version']}, and this hldata reads up to {FORMAT_VERSION}. "
-            "Upgrade hldata."
-        )
-    try:
-        _Info.model_validate(info)
-    except ValidationError:
-        return None
-    return info
+    for column in OPTIONAL_COLUMNS[name]:
+        if column not in rows.schema.names and (columns is None or column in columns):
+            field = arrow_schema(TABLES[name]).field(column)
+            rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+    return rows
 
 
 class Release:
     """A finished release. `release[3]` or `release[sample_id]` gives a sample's images."""
 
     def __init__(self, path: PathArg) -> None:
-        self.path = Path(path).expanduser()
-        info = read_info(self.path)
-        if info is None:
+        self.path = as_path(path)
+        header = read_info(self.path)
+        if header is None:
             if not self.path.exists():
                 raise HldataError(f"{self.path} does not exist. Name a folder written by hldata ingest or synth.")
-            if (self.path / WORK).is_dir():
-                raise HldataError(f"{self.path} is an unfinished release. Run the command that made it again.")
+            if (self.path / WORK / UNFINISHED).exists():
+                raise HldataError(f"{self.path} is unfinished. Run the command that made it again.")
             raise HldataError(f"{self.path} is not a release: it has no valid {INFO}. Run hldata ingest or synth.")
-        self.info = info
+        self.header = header
         self._inside: dict[str, bool] = {}
 
     @property
-    def maker(self) -> str:
-        """`ingest` or `synth`: the command that made the images."""
-        return self.info.get("subset", self.info).get("of", self.info["command"])
-
-    def review_name(self, row: dict[str, Any]) -> str:
-        """What `decisions.csv` calls a sample: a photograph's file, or a synthetic sample's id."""
-        return row["source_file"] if self.maker == "ingest" else row["id"]
+    def info(self) -> dict[str, Any]:
+        """`release.json`, as plain data."""
+        return self.header.plain()
 
     @cached_property
     def samples(self) -> "pd.DataFrame":
@@ -114,13 +79,14 @@ class Release:
 
     def table(self, name: str, columns: list[str] | None = None) -> "pa.Table":
         with self._parquet(name) as file:
-            return file.read(columns)
+            return _completed(file.read(columns), name, columns)
 
     def batches(self, name: str, columns: list[str] | None = None) -> Iterator["pa.RecordBatch"]:
         """A table in pieces, of which only one is in memory."""
         with self._parquet(name) as file:
             for group in range(file.num_row_groups):
-                yield from file.iter_batches(1024, [group], columns, use_threads=False)
+                for batch in file.iter_batches(1024, [group], columns, use_threads=False):
+                    yield _completed(batch, name, columns)
 
     def rows(self, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
         for batch in self.batches(name, columns):
@@ -142,7 +108,8 @@ class Release:
         import pyarrow.parquet as pq
 
         with self._reading(name), pq.ParquetFile(current(self.path, name), page_checksum_verification=True) as file:
-            if lacking := set(arrow_schema(TABLES[name]).names) - set(file.schema_arrow.names):
+            required = set(arrow_schema(TABLES[name]).names) - set(OPTIONAL_COLUMNS[name])
+            if lacking := required - set(file.schema_arrow.names):
                 raise HldataError(f"{self.path / name} lacks the column {min(lacking)}. Get a sound copy.")
             yield file
 
@@ -161,9 +128,14 @@ class Release:
 
     def check_tables(self) -> None:
         """Refuse to build on tables that have changed since they were written."""
-        for name, expected in self.info.get("checksums", {}).items():
+        for name, expected in self.header.checksums.items():
             if name in TABLES and not ((path := current(self.path, name)).is_file() and checksum(path) == expected):
                 raise HldataError(f"{self.path / name} is missing or has changed. Copy or make the release again.")
+
+    def check_none_withdrawn(self) -> None:
+        """Refuse to finish what was made from this release, if a subject was withdrawn since it was opened."""
+        if Release(self.path).header.withdrawn != self.header.withdrawn:
+            raise HldataError(f"A subject was withdrawn from {self.path} meanwhile. Run the command again.")
 
     def read_checked(self, name: str, expected: str) -> bytes:
         """A file's bytes, which must be those that the manifest describes."""
@@ -175,7 +147,7 @@ class Release:
     def dataset(
         self, split: str | None = None, transform: "Transform | None" = None, *, labelled: bool = True
     ) -> "ReleaseDataset":
-        """A torch `Dataset` of one split's pairs, or all; or of the unlabelled shots.
+        """A torch `Dataset` of one split's pairs, or all; or of the unlabelled shots. Rejected samples are left out.
 
         An item is a dict of `id` and the 8-bit arrays `input`, `target` and `mask`, which `transform` may replace.
         Those three, if still arrays, then become float tensors, channels first, from 0 to 1.

@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass, fields, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args, get_origin, get_type_hints
 
+from hldata.outputs import RELEASE_FORMAT
 from hldata.settings import Severity
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FORMAT = "hldata-release"
 FORMAT_VERSION = 1
-INFO, MANIFEST, LEDGER, PAGE = "release.json", "manifest.parquet", "files.parquet", "report.html"
+MANIFEST, LEDGER, PAGE = "manifest.parquet", "files.parquet", "report.html"
 
 Split: TypeAlias = Literal["train", "val", "test"]
 Kind: TypeAlias = Literal["highlight", "blur", "highlight_blur"]
@@ -79,13 +79,20 @@ class FileRecord(_Row):
     status: Annotated[Status, "What became of the file."]
     reason: Annotated[str | None, "A code for why it was not used, or not paired."] = None
     message: Annotated[str | None, "A sentence to act on."] = None
-
-    @classmethod
-    def withdrawn(cls, name: str) -> Self:
-        return cls(source_file=name, status="skipped", reason="withdrawn", message="Its subject was withdrawn.")
+    photo_id: Annotated[str | None, "Shared by the files that hold one photo, and the id of its sample."] = None
+    subject_id: Annotated[str | None, "Of its scene."] = None
+    source: Annotated[str | None, "The name of the folder in which the photo was first given."] = None
+    first_name: Annotated[str | None, "The photo's `source_file` when it was first ingested."] = None
+    checksums: Annotated[list[str] | None, "SHA-256 of each file that has held the photo; first the one in use."] = None
+    fingerprint: Annotated[str | None, "A perceptual hash, by which the picture is known again."] = None
 
 
 TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
+OPTIONAL_COLUMNS = {
+    MANIFEST: (),
+    LEDGER: ("photo_id", "subject_id", "source", "first_name", "checksums", "fingerprint"),
+}
+"""A table of hldata 0.2 lacks these. They are read as null."""
 
 
 def kind_of(*, glare: bool, blur: bool) -> Kind | None:
@@ -137,7 +144,8 @@ def describe() -> dict[str, Any]:
             for name, hint, nullable, meaning in _columns(row)
         ]
 
-    return {"format": FORMAT, "format_version": FORMAT_VERSION} | {name: table(row) for name, row in TABLES.items()}
+    tables = {name: table(row) for name, row in TABLES.items()}
+    return {"format": RELEASE_FORMAT, "format_version": FORMAT_VERSION} | tables
 
 
 if __name__ == "__main__":

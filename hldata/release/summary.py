@@ -9,7 +9,10 @@ from hldata.release.schema import FileRecord
 
 @dataclass
 class Summary:
-    """`path` is None after a dry run. `problems` are the files that need the user's attention."""
+    """`path` is None after a dry run. `problems` are the files that need the user's attention.
+
+    `unchanged` says that there was nothing to do, and the figures are the last run's.
+    """
 
     path: Path | None
     scenes: int = 0
@@ -22,6 +25,13 @@ class Summary:
     reasons: Counter[str] = field(default_factory=Counter)
     problems: list[FileRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unchanged: bool = False
+
+    def count_withdrawn(self, files: int) -> None:
+        """Files of withdrawn subjects are counted, but never named."""
+        if files:
+            self.files["skipped"] += files
+            self.reasons["withdrawn"] += files
 
     def note_empty_test(self, share: float) -> None:
         if share and self.samples and not self.splits["test"]:

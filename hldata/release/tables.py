@@ -2,8 +2,9 @@
 
 import io
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from hldata.release.schema import arrow_schema
 
@@ -16,12 +17,14 @@ class TableWriter:
         self._lines = io.BytesIO()
         self._file: Any = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._flush()
         self._file.close()
+
+    def abandon(self) -> None:
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
 
     def append(self, row: object) -> None:
         self._lines.write(json.dumps(row, default=vars).encode() + b"\n")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from hldata.release.reader import Release
-from hldata.release.rejections import rejected_samples
-from hldata.release.schema import MANIFEST, FileRecord, ReferenceKind, Split, Word
+from hldata.release.schema import FileRecord, ReferenceKind, Split, Word
+from hldata.release.selection import Selection
 from hldata.sources.layouts import Layout
 from hldata.sources.walk import File
 
@@ -29,8 +29,11 @@ class Item:
     strip: Literal["square", "any"] | None = None
     """`target` holds all three, side by side."""
     split: Split | None = None
-    # Known when the source is a release.
+    # Known when a scene was made from it before.
+    scene_id: str | None = None
     subject_id: str | None = None
+    # Known, like the subject, when the source is a release.
+    sample_id: str | None = None
     reference_kind: ReferenceKind = "source"
     words: list[Word] | None = None
 
@@ -52,10 +55,11 @@ class Dataset:
     terms: str | None = None
     carve_val: bool = False
     """The source has no `val` of its own, so one is taken from its `train`."""
+    release: Release | None = None
 
     @property
     def paired(self) -> bool:
-        return any(item.input or item.strip for item in self.items)
+        return self.release is not None or any(item.input or item.strip for item in self.items)
 
     @property
     def explained(self) -> set[str]:
@@ -120,18 +124,8 @@ def apply_layout(key: str, layout: Layout, images: list[File]) -> Dataset:
 def from_release(path: Path, *, every_kind: bool) -> Dataset:
     """A release's sharp highlight pairs, or all its pairs, with their subjects and splits."""
     release = Release(path.absolute())
-    rejected = rejected_samples(release)
-    columns = [
-        "id",
-        "kind",
-        "input",
-        "target",
-        "mask",
-        "split",
-        "subject_id",
-        "reference_kind",
-        *["words"] * (not every_kind),
-    ]
+    columns = ["kind", "input", "target", "mask", "split", "subject_id", "reference_kind"]
+    columns += [] if every_kind else ["words"]
     items = [
         Item(
             target=File(release.locate(row["target"]), row["target"]),
@@ -139,10 +133,11 @@ def from_release(path: Path, *, every_kind: bool) -> Dataset:
             mask=File(release.locate(row["mask"]), row["mask"]),
             split=row["split"],
             subject_id=row["subject_id"],
+            sample_id=row["id"],
             reference_kind=row["reference_kind"],
             words=[Word(**word) for word in row["words"]] if row.get("words") else None,
         )
-        for row in release.rows(MANIFEST, columns)
-        if (every_kind or row["kind"] == "highlight") and row["target"] and row["id"] not in rejected
+        for row in Selection(release).rows(columns)
+        if (every_kind or row["kind"] == "highlight") and row["target"]
     ]
-    return Dataset("release", items, terms=release.info["licence"])
+    return Dataset("release", items, terms=release.header.licence, release=release)

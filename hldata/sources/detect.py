@@ -13,8 +13,8 @@ from hldata.imaging.colour import brightest, darkest, grey
 from hldata.imaging.geometry import Frame, resize
 from hldata.imaging.read import decode, read_bytes
 from hldata.imaging.view import band_pass
-from hldata.release.folder import WORK
-from hldata.release.reader import read_info
+from hldata.outputs import owner_of
+from hldata.release.info import read_info
 from hldata.sources.dataset import Dataset, Item, apply_layout, from_release, split_named, with_splits
 from hldata.sources.layouts import Layout, built_in, load_layout
 from hldata.sources.walk import File, walk_all
@@ -24,15 +24,17 @@ _SD1_SIDE = 512  # Other strips are not credited to SD1 unless the user names it
 _PAIRED_SHARE = 1 / 3  # With fewer of its files in pairs, a folder may as well be one of clean images.
 
 
-def find_dataset(source: Path, layout: str | None = None, *, every_kind: bool = False) -> Dataset:
+def find_dataset(
+    source: Path, layout: str | None = None, *, every_kind: bool = False, may_be_empty: bool = False
+) -> Dataset:
     """Read `source` by the named layout or layout file, or else by the one that fits.
 
-    Of a release, blurred pairs are taken only with `every_kind`.
+    Of a release, blurred pairs are taken only with `every_kind`, and there must be some unless it `may_be_empty`.
     """
     wanted = (layout or "").strip().lower()
-    if wanted == "release" or (not wanted and (read_info(source) or (source / WORK).is_dir())):
+    if wanted == "release" or (not wanted and (read_info(source) or owner_of(source) in ("ingest", "synth", "subset"))):
         dataset = from_release(source, every_kind=every_kind)
-        if not dataset.items:
+        if not dataset.items and not may_be_empty:
             wanted = "pairs" if every_kind else "highlight pairs to blur"
             raise HldataError(f"{source} has no labelled {wanted}. Ingest it with --fuse, or add some.")
         return dataset

@@ -8,7 +8,7 @@ import numpy as np
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.geometry import Frame, resize
-from hldata.imaging.read import Photo, decode, read_bytes
+from hldata.imaging.read import Decoded, decode, read_bytes
 from hldata.sources.dataset import Item
 from hldata.sources.walk import File
 
@@ -23,7 +23,7 @@ class Loaded:
     mask: Pixels | None = None
 
 
-def _read(file: File, frame: Frame | None, *, keep_alpha: bool = True) -> Photo:
+def _read(file: File, frame: Frame | None, *, keep_alpha: bool = True) -> Decoded:
     try:
         return decode(read_bytes(file.path), file.path.suffix, frame, keep_alpha=keep_alpha)
     except UnusableImageError as error:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from hldata.errors import HldataError
+from hldata.files import OS_LITTER, WORK
 from hldata.imaging.read import IMAGE_SUFFIXES
-from hldata.release.folder import OS_LITTER, WORK
 from hldata.release.schema import FileRecord
 
 _SYSTEM_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volume information"})

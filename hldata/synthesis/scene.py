@@ -1,45 +1,87 @@
 """One scene of a synthetic release, as a pure function of its item and the settings."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from hldata.errors import UnusableImageError
-from hldata.imaging import Size, Warp
+from hldata.imaging import Array, Size, Warp
+from hldata.imaging.fingerprint import fingerprint
 from hldata.imaging.geometry import Frame, Window, project, translation
+from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.read import CRASHED
 from hldata.release.identity import item_rng, split_of, stable_id
 from hldata.release.images import ImageStore
 from hldata.release.schema import FileRecord, Sample, Word
+from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
-from hldata.sources.load import load_item
+from hldata.sources.load import Loaded, load_item
 from hldata.synthesis.pairs import Fitted, fit_as_is, fit_repaired
 from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
-Outcome = tuple[list[Sample], list[FileRecord]]
+
+@dataclass(frozen=True)
+class Looks:
+    """How an item is known again. `subject_id` is a new subject's, and the fingerprints are by its files."""
+
+    subject_id: str
+    main: str
+    target: str
+
+    @classmethod
+    def of(cls, loaded: Loaded) -> "Looks":
+        subject_id = hashlib.sha256(np.ascontiguousarray(loaded.target).data).hexdigest()[:16]
+        target = fingerprint(loaded.target)
+        return cls(subject_id, target if loaded.input is None else fingerprint(loaded.input), target)
 
 
-def ledger_rows(
-    item: Item, scene_id: str | None, reason: str | None = None, message: str | None = None
-) -> list[FileRecord]:
-    """The rows of an item's files. Without a scene they are rejected; with one, `reason` remarks on the input."""
-    main = item.input or item.target
-    rows = []
-    for file in item.files:
-        told = file is main or not scene_id
-        status: Any = "rejected" if not scene_id else "input" if file is main else "reference"
-        remark = {"reason": reason, "message": message} if told else {}
-        rows.append(FileRecord(source_file=file.name, scene_id=scene_id, status=status, **remark))
-    return rows
+@dataclass(frozen=True)
+class Made:
+    """A scene's rows. A source's samples are given their split later, by the `sketch` of their target too."""
+
+    samples: list[Sample] = field(default_factory=list)
+    files: list[FileRecord] = field(default_factory=list)
+    sketch: Array | None = None
+    is_withdrawn: bool = False
+    withdrawn_pictures: tuple[str, ...] = ()
+    """Fingerprints that a withdrawal of hldata 0.2 did not have."""
 
 
-def crashed(item: Item) -> Outcome:
-    return [], ledger_rows(item, None, "unreadable", CRASHED)
+def scene_id_of(subject_id: str | None, name: str) -> str:
+    return stable_id("scene", subject_id, name)
+
+
+def drawn_ids(seed: int, number: int) -> tuple[str, str]:
+    """Of a drawn scene, and of its subject."""
+    subject_id = stable_id("drawn", seed, number)
+    return stable_id("scene", subject_id), subject_id
+
+
+def ledger_rows(item: Item, reason: str, message: str) -> list[FileRecord]:
+    """The rows of an item that gives no scene."""
+    return [FileRecord(source_file=file.name, status="rejected", reason=reason, message=message) for file in item.files]
+
+
+def _scene_rows(item: Item, looks: Looks, scene_id: str, subject_id: str) -> list[FileRecord]:
+    """The first is the row of the input, or else of the only file."""
+    main, *others = item.files
+    row = partial(FileRecord, scene_id=scene_id, subject_id=subject_id)
+    return [
+        row(source_file=main.name, status="input", photo_id=item.sample_id, fingerprint=looks.main),
+        *(
+            row(source_file=file.name, status="reference", fingerprint=looks.target if file is item.target else None)
+            for file in others
+        ),
+    ]
+
+
+def crashed(item: Item) -> Made:
+    return Made([], ledger_rows(item, "unreadable", CRASHED))
 
 
 def _moved_words(words: list[Word] | None, warp: Warp, size: Size) -> list[Word] | None:
@@ -59,24 +101,26 @@ class SceneMaker:
     settings: SynthSettings
     images: ImageStore
     source: str
-    left_out: frozenset[str]
-    """The ids of rejected samples, and the marks of what is withdrawn."""
-    carve_val: bool
+    rejected: frozenset[str]
+    withdrawn: Withdrawals
+    renamed: frozenset[str]
+    """Ids that a new scene can't have."""
     edition: str
 
     def _kept(self, samples: list[Sample]) -> list[Sample]:
-        return [sample for sample in samples if sample.id not in self.left_out]
+        return [sample for sample in samples if sample.id not in self.rejected]
 
-    def drawn(self, number: int) -> Outcome:
+    def drawn(self, number: int) -> Made:
         settings = self.settings
-        if (subject_id := stable_id("drawn", settings.seed, number)) in self.left_out:
-            return [], []
+        scene_id, subject_id = drawn_ids(settings.seed, number)
+        if subject_id in self.withdrawn:
+            return Made(is_withdrawn=True)
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words, self.edition)
         surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
         fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
         columns = {
-            "scene_id": stable_id("scene", subject_id),
+            "scene_id": scene_id,
             "subject_id": subject_id,
             "split": split_of(subject_id, settings.shares, settings.seed),
             "source_file": None,
@@ -84,29 +128,39 @@ class SceneMaker:
             "reference_kind": "source",
             "words": surface.words,
         }
-        return self._kept(SampleWriter(settings, self.images, fitted, columns).rendered()), []
+        return Made(self._kept(SampleWriter(settings, self.images, fitted, columns).rendered()))
 
-    def sourced(self, item: Item) -> Outcome:
+    def _unless_withdrawn(self, item: Item, looks: Looks) -> Made | None:
+        withdrawn, pictures = self.withdrawn, (looks.main, looks.target)
+        if item.scene_id:
+            return None
+        if (item.subject_id or looks.subject_id) in withdrawn:
+            unknown = tuple(picture for picture in pictures if not withdrawn.has_picture(picture))
+            return Made(is_withdrawn=True, withdrawn_pictures=unknown)
+        if withdrawn.has_only_name(item.name) or any(map(withdrawn.has_picture, pictures)):
+            return Made(is_withdrawn=True)
+        return None
+
+    def sourced(self, item: Item) -> Made:
         settings, frame = self.settings, Frame.of(self.settings)
         try:
             loaded = load_item(item, frame)
+            looks = Looks.of(loaded)
+            if nothing := self._unless_withdrawn(item, looks):
+                return nothing
             fitted = (fit_repaired if settings.repair else fit_as_is)(loaded, frame)
         except UnusableImageError as error:
-            return [], ledger_rows(item, None, error.reason, str(error))
-        subject_id = item.subject_id or hashlib.sha256(np.ascontiguousarray(loaded.target).data).hexdigest()[:16]
-        if not self.left_out.isdisjoint((subject_id, stable_id(item.name))):
-            return [], [FileRecord.withdrawn(file.name) for file in item.files]
-        train, val, _ = settings.shares
-        split = item.split or split_of(subject_id, settings.shares, settings.seed)
-        if self.carve_val and split == "train" and val:
-            split = split_of(subject_id, [train, val, 0], settings.seed)
+            return Made([], ledger_rows(item, error.reason, str(error)))
         assert fitted.warp is not None
-        scene_id = stable_id("scene", subject_id, item.name)
+        subject_id = item.subject_id or looks.subject_id
+        scene_id = item.scene_id or scene_id_of(subject_id, item.name)
+        while not item.scene_id and scene_id in self.renamed:
+            scene_id = stable_id(scene_id)
         warp = fitted.warp @ translation(*-np.array(fitted.window.margin))
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
-            "split": split,
+            "split": "train",
             "source_file": item.name,
             "source": self.source,
             "reference_kind": item.reference_kind,
@@ -117,8 +171,9 @@ class SceneMaker:
         }
         writer = SampleWriter(settings, self.images, fitted, columns)
         samples = self._kept(writer.rendered() if loaded.input is None else writer.blurred())
+        files = _scene_rows(item, looks, scene_id, subject_id)
         if loaded.input is not None and fitted.input is None:
-            return samples, ledger_rows(
-                item, scene_id, "no_glare", "No glare lies in the frame, so it gives only blur."
+            files[0] = replace(
+                files[0], reason="no_glare", message="No glare lies in the frame, so it gives only blur."
             )
-        return samples, ledger_rows(item, scene_id)
+        return Made(samples, files, sketch(writer.target))

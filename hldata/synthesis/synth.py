@@ -1,107 +1,205 @@
 """The `synth` command."""
 
 import heapq
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hldata.errors import HldataError
+from hldata.files import PathArg, as_path
+from hldata.imaging.geometry import Frame
+from hldata.outputs import made_from
 from hldata.parallel import Workers
-from hldata.release.decisions import Sheet
-from hldata.release.folder import PathArg, as_paths
-from hldata.release.identity import stable_id
-from hldata.release.schema import FileRecord
+from hldata.receipts import stamp
+from hldata.release import losses
+from hldata.release.decisions import Decisions
+from hldata.release.identity import split_of, stable_id
+from hldata.release.info import Source
+from hldata.release.ledger import read_ledger
+from hldata.release.lineage import Lineage
+from hldata.release.losses import Fate, refuse_losses
+from hldata.release.reader import Release
+from hldata.release.schema import MANIFEST, FileRecord
+from hldata.release.sheet import Sheet
+from hldata.release.store import Store, changing
 from hldata.release.summary import Summary
-from hldata.release.writer import ReleaseWriter, check_destination, write_release
+from hldata.release.withdrawals import companions
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.detect import find_dataset
-from hldata.sources.rerun import Rerun
 from hldata.sources.walk import folder_of, printable, walk
-from hldata.synthesis.scene import SceneMaker, crashed, ledger_rows
+from hldata.synthesis.earlier import recognise, with_earlier_ids
+from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
+from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
+
+PATHS = "paths.json"
+"""In the working folder: where the files lie of which `release.json` has only the names."""
 
 _DRAWN_SCENES = 100
 _BATCH = 16
-_HELD_OUT_FIRST = {"test": 0, "val": 1, "train": 2, None: 2}
 
 
 def synth(source: PathArg | None = None, out: PathArg | None = None, **options: Any) -> Summary:
     """Write a release of highlight, blur and highlight-with-blur pairs to `out`.
 
     `source` is a paired dataset, a folder of clean images or a release; without it, text surfaces are drawn.
-    `options` are the fields of `SynthSettings`. Raises `HldataError` for unusable input.
+    `options` are the fields of `SynthSettings`; those left out keep the release's values. Raises `HldataError` for
+    unusable input.
     """
-    settings = SynthSettings.parse(options)
+    SynthSettings.over({}, options)
     if out is None:
         raise HldataError("Name the folder to write, with out=.")
-    (out,), sources = as_paths(out), as_paths([] if source is None else source)
-    earlier = check_destination(out, sources, "synth")
-    layout_file = [Path(settings.layout)] if settings.layout and Path(settings.layout).is_file() else []
-    read = [*sources, *layout_file, *(path for path in (settings.fonts, settings.words) if path and path.exists())]
-    rerun = Rerun(out, (file for path in read for file in walk(path)), settings)
-    if earlier and (unchanged := rerun.earlier()):
-        return unchanged
-    dataset = find_dataset(sources[0], settings.layout) if sources else None
-    _check_options(settings, dataset)
-    load_lettering(settings.fonts, settings.words, rerun.given)
-    paired = bool(dataset and dataset.paired)
-    settings = settings.model_copy(
-        update={"blur": settings.blur or ("gaussian" if paired or settings.sigma else "camera")}
-    )
-    name = dataset.name or printable(folder_of(sources[0]).name) if dataset else "drawn"
-    marks = _marks(dataset)
-    if earlier and not marks & set(earlier["sources"][0]["marks"]):
-        other = earlier["sources"][0]["name"]
-        raise HldataError(
-            f"--out {out} is a release of another source, {other}, which would be lost. Name another folder."
-        )
+    sources = [] if source is None else [as_path(source)]
+    with changing(as_path(out), "synth", sources) as store:
+        settings = SynthSettings.over(store.info.remembered | (store.work.load(PATHS, dict[str, str]) or {}), options)
+        paths = _paths(settings)
+        read = (file for path in (*sources, *paths.values()) if path.exists() for file in walk(path))
+        edition = stamp((f"{file.source}/{file.name}", file.path) for file in read)
+        if unchanged := store.already_done(store.receipt(settings.recorded(), edition)):
+            return unchanged
+        with Workers(settings.workers, settings.scheduler) as workers:
+            job = _Job.planned(next(iter(sources), None), settings, store, workers)
+            receipt = store.receipt(job.settings.recorded(), edition)
+            job.make(edition)
+        store.work.save(PATHS, dict[str, str], {name: str(path) for name, path in paths.items()})
+        store.commit(keep=PATHS.__eq__)
+        store.record_done(receipt)
+    return store.summary
 
-    with write_release(out, sources, "synth") as writer, Workers(settings.workers, settings.scheduler) as workers:
-        paths = {key: path.absolute() for key in ("fonts", "words") if (path := getattr(settings, key))}
-        carve_val, left_out = bool(dataset and dataset.carve_val), writer.withdrawn | _rejected(out)
-        maker = SceneMaker(settings.model_copy(update=paths), writer.images, name, left_out, carve_val, rerun.given)
+
+def _paths(settings: SynthSettings) -> dict[str, Path]:
+    layout = settings.layout if settings.layout and Path(settings.layout).is_file() else None
+    given = {"layout": layout, "fonts": settings.fonts, "words": settings.words}
+    return {name: as_path(path).absolute() for name, path in given.items() if path}
+
+
+@dataclass
+class _Job:
+    """`released` are the earlier manifest's rows that must survive, unless `force` is given."""
+
+    source: Path | None
+    dataset: Dataset | None
+    items: list[Item]
+    settings: SynthSettings
+    store: Store
+    workers: Workers
+    released: list[dict[str, Any]]
+
+    @classmethod
+    def planned(cls, source: Path | None, settings: SynthSettings, store: Store, workers: Workers) -> "_Job":
+        earlier = store.earlier
+        if earlier is not None:
+            was_drawn = earlier.header.sources[0].layout is None
+            made_from(store.root, source or "drawn surfaces", same=was_drawn == (source is None))
+        dataset = find_dataset(source, settings.layout, may_be_empty=earlier is not None) if source else None
+        _check_options(settings, dataset)
+        is_gaussian = bool(dataset and dataset.paired) or bool(settings.sigma)
+        settings = settings.model_copy(update={"blur": settings.blur or ("gaussian" if is_gaussian else "camera")})
+        released = list(earlier.rows(MANIFEST, losses.COLUMNS)) if earlier is not None else []
+        job = cls(source, dataset, dataset.items if dataset else [], settings, store, workers, released)
+        if source and earlier is not None:
+            job._know_source_again(source, earlier)
+        job.items = _choose(job.items, settings)
+        return job
+
+    def _know_source_again(self, source: Path, earlier: Release) -> None:
+        scenes = [file for file in read_ledger(earlier) if file.status == "input"]
+        found = recognise(self.items, scenes, Frame.of(SynthSettings.over(earlier.header.settings, {})), self.workers)
+        self.items = with_earlier_ids(self.items, found)
+        let_go = set()
+        if self.dataset and self.dataset.release is not None:  # What the user has taken out there goes here too.
+            lineage = Lineage(self.dataset.release)
+            let_go = {scene.scene_id for scene in scenes if lineage.knows(scene.photo_id, scene.subject_id)}
+            let_go -= {item.scene_id for item in self.items}
+        made_from(self.store.root, source, same=bool(found or let_go or not scenes))
+        self.released = [row for row in self.released if row["scene_id"] not in let_go]
+
+    def make(self, edition: str) -> None:
+        settings, store, dataset = self.settings, self.store, self.dataset
+        ids = (row["id"] for row in store.earlier.rows(MANIFEST, ["id"])) if store.earlier is not None else ()
+        decisions = Decisions(Sheet(store.root), store.info, [], ids)
+        rejected = frozenset(decisions.rejected)
+        changed = settings.changed_flags(store.info.settings)
+        cause = f"This {changed}" if changed else "What is missing or has changed in the source"
+        guarded = [] if settings.force else [row for row in self.released if row["id"] not in rejected]
+        self._refuse_foreseen_losses(guarded, cause)
+
+        name = (dataset.name or printable(folder_of(self.source).name)) if dataset and self.source else "drawn"
+        portable = settings.model_copy(update={key: path for key, path in _paths(settings).items() if key != "layout"})
+        load_lettering(portable.fonts, portable.words, edition)
+        maker = SceneMaker(portable, store.images, name, rejected, store.withdrawn, _renamed(self.items), edition)
         if dataset:
-            _convert(dataset, maker, workers, writer)
+            self._convert(dataset, maker)
         else:
-            for samples, _ in workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
-                writer.add(samples)
-        if not writer.summary.samples and writer.summary.problems:
-            first = writer.summary.problems[0]
-            raise HldataError(
-                f"No image in {sources[0]} can be used. For example, {first.source_file}: {first.message}"
+            for scene in self.workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
+                store.add(scene.samples)
+        refuse_losses(guarded, store.fate_of, cause)
+
+        store.info.bindings = decisions.bindings()
+        store.info.licence, store.info.settings = settings.licence, settings.recorded()
+        store.info.sources = [
+            Source(name=name, layout=dataset.layout, terms=dataset.terms) if dataset else Source(name=name)
+        ]
+        store.summary.note_empty_test(settings.shares[2])
+        if changed:
+            store.summary.notes.append(f"The whole release now follows today's {changed}.")
+
+    @property
+    def _splits_anew(self) -> bool:
+        stored = self.store.info.settings
+        return (stored.get("split"), stored.get("seed")) != (self.settings.split, self.settings.seed)
+
+    def _refuse_foreseen_losses(self, guarded: list[dict[str, Any]], cause: str) -> None:
+        """Before any image is made."""
+        settings = self.settings
+        pinned = {item.scene_id: item.split for item in self.items}
+        if guarded and not self.dataset:
+            pinned = {drawn_ids(settings.seed, number)[0]: None for number in range(settings.count or _DRAWN_SCENES)}
+
+        def forecast(row: dict[str, Any]) -> Fate | None:
+            if row["scene_id"] not in pinned or row["variant"] >= settings.variants:
+                return None
+            is_redrawn = self._splits_anew and not pinned[row["scene_id"]]
+            return Fate(
+                split_of(row["subject_id"], settings.shares, settings.seed) if is_redrawn else row["split"], True
             )
-        described: dict[str, Any] = {
-            "name": name,
-            "layout": dataset and dataset.layout,
-            "terms": dataset and dataset.terms,
-        }
-        described |= {"marks": sorted(marks)}
-        writer.info |= {"licence": settings.licence, "sources": [described], "settings": _recorded(settings)}
-    writer.summary.note_empty_test(settings.shares[2])
-    rerun.record(writer.summary)
-    if earlier and earlier["settings"] != writer.info["settings"]:
-        writer.summary.notes.append("It replaces the release that was there, which had other settings.")
-    return writer.summary
 
+        refuse_losses(guarded, forecast, cause)
 
-def _rejected(out: Path) -> set[str]:
-    """The ids that `decisions.csv` rejects."""
-    sheet, ids = Sheet(out), set()
-    for row in sheet.rows():
-        if not re.fullmatch(r"[0-9a-f]{16}", row.sample_id) or row.verdict not in ("accept", "reject"):
-            raise sheet.error(row.line, "a synthetic release takes only a sample's id, with accept or reject.")
-        ids |= {row.sample_id} if row.verdict == "reject" else set()
-    return ids
+    def _convert(self, dataset: Dataset, maker: SceneMaker) -> None:
+        store, items = self.store, self.items
+        _describe(dataset, self.settings, store.summary.notes)
+        made = list(self.workers.map(maker.sourced, items, "Making", batch=_BATCH, crashed=crashed))
+        store.withdrawn = store.withdrawn.with_pictures(each for scene in made for each in scene.withdrawn_pictures)
+        kept = {} if self._splits_anew else {row["subject_id"]: row["split"] for row in self.released}
+        root = store.images.root
+        made = placed(items, made, self.settings, kept, root, self.workers, carve_val=dataset.carve_val)
+        for scene in made:
+            store.add(scene.samples)
+        self._add_ledger(dataset, made)
+        if store.earlier is None and not store.summary.samples and store.summary.problems:
+            first = store.summary.problems[0]
+            raise HldataError(
+                f"No image in {self.source} can be used. For example, {first.source_file}: {first.message}"
+            )
+        if dataset.release is not None:
+            dataset.release.check_none_withdrawn()
 
-
-def _marks(dataset: Dataset | None) -> set[str]:
-    """Hashes of a few files' names and sizes, by which a source is known again after it has grown or been mended."""
-    if dataset is None:
-        return {"drawn"}
-    files = heapq.nsmallest(8, (item.target for item in dataset.items), key=lambda file: stable_id(file.name))
-    return {stable_id(file.name, file.path.stat().st_size) for file in files if file.path.exists()}
+    def _add_ledger(self, dataset: Dataset, made: list[Made]) -> None:
+        rows: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.
+        for scene in made:
+            rows |= {file.source_file: file for file in scene.files if file.scene_id or file.source_file not in rows}
+        left_out = (item for item, scene in zip(self.items, made, strict=True) if scene.is_withdrawn)
+        withdrawn = {file.name for item in left_out for file in item.files} - rows.keys()
+        unread = [*_not_drawn(dataset, rows.keys() | withdrawn), *dataset.unused]
+        names = [file.source_file for file in unread]
+        withdrawn |= set(filter(self.store.withdrawn.subjects_called, names))
+        staying = {file.name for item in dataset.items for file in item.files} - withdrawn
+        withdrawn |= companions((file.source_file for file in dataset.unused), withdrawn, staying)
+        self.store.add(files=[*rows.values(), *(file for file in unread if file.source_file not in withdrawn)])
+        self.store.summary.count_withdrawn(len(withdrawn))
 
 
 def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
@@ -116,39 +214,29 @@ def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
         raise HldataError("--severity is for rendered glare, and this source has its own. Leave it out.")
 
 
-def _recorded(settings: SynthSettings) -> dict[str, Any]:
-    """The settings, with only the names of any paths."""
-    recorded = settings.model_dump(mode="json")
-    return recorded | {key: Path(recorded[key]).name for key in ("layout", "fonts", "words") if recorded[key]}
-
-
 def _choose(items: list[Item], settings: SynthSettings) -> list[Item]:
-    """The subset for `count`, which only grows with it; held-out scenes first, so that leaks are seen."""
-    drawn = heapq.nsmallest(settings.count or len(items), items, key=lambda item: stable_id(settings.seed, item.name))
-    names = {item.name for item in drawn}
-    return sorted((item for item in items if item.name in names), key=lambda item: _HELD_OUT_FIRST[item.split])
+    """The subset for `count`, which only grows with it. Released scenes come first, however the source has grown."""
+
+    def turn(item: Item) -> tuple[bool, str]:
+        return item.scene_id is None, stable_id(settings.seed, item.name)
+
+    names = {item.name for item in heapq.nsmallest(settings.count or len(items), items, key=turn)}
+    return [item for item in items if item.name in names]
 
 
-def _convert(dataset: Dataset, maker: SceneMaker, workers: Workers, writer: ReleaseWriter) -> None:
-    items, notes = _choose(dataset.items, maker.settings), writer.summary.notes
-    plural = "s" * (len(dataset.items) > 1)
-    notes.append(
-        f"Layout {dataset.layout}: {len(dataset.items)} {'pair' if dataset.paired else 'clean image'}{plural}."
-    )
-    if (maker.settings.count or 0) > len(items):
-        notes.append(f"--count asks for more than that, so all {len(items)} are used. --variants gives more of each.")
-    ledger: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.
-    splits: dict[str, str] = {}
-    made = workers.map(maker.sourced, items, "Making", batch=_BATCH, crashed=crashed)
-    for item, (samples, files) in zip(items, made, strict=True):
-        if samples and (first := splits.setdefault(samples[0].subject_id, samples[0].split)) != samples[0].split:
-            message = f"Its clean image is also in {first}, so this {samples[0].split} copy is left out."
-            samples, files = [], ledger_rows(item, None, "leak", message)
-        writer.add(samples)
-        ledger |= {file.source_file: file for file in files if file.scene_id or file.source_file not in ledger}
-    writer.add(files=[*ledger.values(), *_not_drawn(dataset, set(ledger)), *dataset.unused])
+def _renamed(items: list[Item]) -> frozenset[str]:
+    """The ids of released scenes that were made under another name, which a new item may now have."""
+    known = (item for item in items if item.scene_id)
+    return frozenset(str(item.scene_id) for item in known if item.scene_id != scene_id_of(item.subject_id, item.name))
 
 
-def _not_drawn(dataset: Dataset, drawn: set[str]) -> Iterator[FileRecord]:
+def _describe(dataset: Dataset, settings: SynthSettings, notes: list[str]) -> None:
+    count, noun = len(dataset.items), "pair" if dataset.paired else "clean image"
+    notes.append(f"Layout {dataset.layout}: {count} {noun}{'s' * (count > 1)}.")
+    if (settings.count or 0) > count:
+        notes.append(f"--count asks for more than that, so all {count} are used. --variants gives more of each.")
+
+
+def _not_drawn(dataset: Dataset, drawn: Set[str]) -> Iterator[FileRecord]:
     for name in dict.fromkeys(file.name for item in dataset.items for file in item.files if file.name not in drawn):
         yield FileRecord(source_file=name, status="skipped", reason="not_drawn", message="Outside the --count subset.")

@@ -6,26 +6,24 @@ from typing import Any
 
 from hldata.baseline.model import REPORT, using_torch
 from hldata.capture.ingest import ingest
-from hldata.release.folder import PathArg, as_paths, check_apart, check_unused
+from hldata.files import PathArg, as_path
+from hldata.outputs import DEMO_MARK, check_output
 from hldata.settings import DemoSettings
 from hldata.synthesis.shoot import simulate_shoot
 from hldata.synthesis.synth import synth
 from hldata.workflows.train import train_baseline
 
-_MARK = ".hldata-demo"
 _SHOT_SCENES = 6
 
 
 def demo(out: PathArg = "hldata-demo", **options: Any) -> Path:
     """Simulate a shoot, ingest it, draw a benchmark and train on both, all under `out`. Returns the run's page."""
-    settings, (folder,) = DemoSettings.parse(options), as_paths(out)
-    check_apart(folder, [])
-    if not (folder / _MARK).exists():
-        check_unused(folder)
+    settings, folder = DemoSettings.parse(options), as_path(out)
+    check_output(folder, "demo", [])
     with using_torch():
         import hldata.baseline.training  # noqa: F401  Better to miss the extra now than after the first steps.
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _MARK).touch()
+    (folder / DEMO_MARK).touch()
     shoot, captured, synthetic, run = (folder / name for name in ("shoot", "captured", "synthetic", "run"))
 
     def step(text: str) -> None:

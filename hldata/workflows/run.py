@@ -7,16 +7,18 @@ from typing import Any, Literal
 
 import hldata
 from hldata.errors import HldataError
-from hldata.release.folder import WORK, PathArg, as_paths, checksum, current, files_under, stamp
+from hldata.files import PathArg, as_path, checksum, files_under
+from hldata.outputs import current
+from hldata.receipts import Receipt, stamp
 from hldata.release.identity import stable_id
-from hldata.release.reader import read_info
-from hldata.release.schema import INFO
+from hldata.release.info import INFO, read_info
 from hldata.settings import RunSettings
 from hldata.sources.walk import walk
 from hldata.workflows.recipe import Step, read_recipe
 
 _DONE = ".hldata-steps"
 _NO_BEARING = ("workers", "scheduler")
+_KEEP_THEIR_OWN_RECEIPT = ("ingest", "synth")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Outcome:
 
 def _state(path: Path) -> str:
     """Changes when what a step would read there does. A release that was only written again is the same."""
-    if path.is_dir() and (info := read_info(path)) and "checksums" in info:
+    if path.is_dir() and (info := read_info(path)) and info.checksums:
         decisions = [checksum(file) for file in path.glob("*.csv")]
         return stable_id(
             checksum(current(path, INFO)),
@@ -41,32 +43,35 @@ def _state(path: Path) -> str:
     return stamp((file.name, file.path) for file in walk(path)) if path.exists() else "absent"
 
 
-def _fingerprint(step: Step) -> str:
-    assert step.out
+def _receipt(step: Step, out: Path, records: Path) -> Receipt:
     arguments = sorted((key, str(value)) for key, value in step.arguments.items() if key not in _NO_BEARING)
-    return stable_id(hldata.__version__, step.command, step.must_pass, arguments, *map(_state, step.reads))
-
-
-def _written(out: Path) -> str:
-    return stamp(files_under(out)) if out.is_dir() and not (out / WORK / "committed").exists() else "absent"
+    asked = (step.command, step.must_pass, arguments, *map(_state, step.reads))
+    return Receipt(records / stable_id(out), out, asked)
 
 
 def _perform(step: Step, records: Path) -> Outcome:
-    """A step is done if its settings, its inputs and its output are as it left them. Checks always run."""
-    out, function = step.out, getattr(hldata, step.command.replace("-", "_"))
-    record, fingerprint = records / stable_id(out, *step.reads), _fingerprint(step) if out else ""
-    if out and record.exists() and record.read_bytes() == f"{fingerprint} {_written(out)}".encode():
-        return Outcome(step.command, out, "skipped")
+    """A step is skipped if its settings, its inputs and its output are as it left them. Checks always run."""
+    function = getattr(hldata, step.command.replace("-", "_"))
+    if step.command in _KEEP_THEIR_OWN_RECEIPT:
+        summary = function(**step.arguments)
+        return Outcome(step.command, step.out, *(("skipped", None) if summary.unchanged else ("done", summary)))
+    receipt = step.out and _receipt(step, step.out, records)
+    if receipt and receipt.result() is not None:
+        return Outcome(step.command, step.out, "skipped")
     result = function(**step.arguments)
-    failed = (
-        not result if step.command == "verify" else step.command == "train-baseline" and result["verdict"] == "fail"
-    )
-    facts = result if isinstance(result, dict) else vars(result)
-    retry = facts.get("failed") or facts.get("reasons", facts).get("unreadable")
-    if out and not retry and not (failed and step.must_pass):
-        records.mkdir(parents=True, exist_ok=True)
-        record.write_bytes(f"{fingerprint} {_written(out)}".encode())
-    return Outcome(step.command, out, "failed" if failed and step.must_pass else "done", result)
+    if step.must_pass and _has_failed(step.command, result):
+        return Outcome(step.command, step.out, "failed", result)
+    if receipt and not _has_unread_files(step.command, result):
+        receipt.write()
+    return Outcome(step.command, step.out, "done", result)
+
+
+def _has_failed(command: str, result: Any) -> bool:
+    return (command == "verify" and not result) or (command == "train-baseline" and result["verdict"] == "fail")
+
+
+def _has_unread_files(command: str, result: Any) -> bool:
+    return bool((command == "restore" and result.failed) or (command == "audit" and result["unreadable"]))
 
 
 def run(recipe: PathArg, **options: Any) -> list[Outcome]:
@@ -74,13 +79,13 @@ def run(recipe: PathArg, **options: Any) -> list[Outcome]:
 
     `options` are the fields of `RunSettings`; `set` may be a dict.
     """
-    settings, (path,) = RunSettings.parse(options), as_paths(recipe)
-    (folder,) = as_paths(settings.folder or path.parent)
+    settings, path = RunSettings.parse(options), as_path(recipe)
+    folder = as_path(settings.folder or path.parent)
     steps, outcomes = read_recipe(path, folder.absolute(), settings.overrides), list[Outcome]()
     for number, step in enumerate(steps):
         made = [earlier.out for earlier in steps[:number] if earlier.out]
         for source in step.reads:
-            if not source.exists() and not any(source.is_relative_to(out) for out in made):
+            if not as_path(source).exists() and not any(source.is_relative_to(out) for out in made):
                 raise HldataError(f"{path}: {step.command} reads {source}, which does not exist. Check the path.")
     for number, step in enumerate(steps, 1):
         print(f"{number}/{len(steps)} {step.command} {step.out or ''}", file=sys.stderr)

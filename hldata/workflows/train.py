@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -11,13 +11,16 @@ from typing import Any
 import pandas as pd
 
 import hldata
-from hldata.baseline.corpus import check_no_leak, held_out, labelled, load_corpus, trusted
+from hldata.baseline.corpus import held_out, labelled, load_corpus, load_shown, trusted
 from hldata.baseline.model import METRICS, REPORT, using_torch
 from hldata.baseline.ocr import choose_reader
+from hldata.baseline.record import write_record
 from hldata.baseline.scoring import score_samples, summarise
 from hldata.baseline.verdict import check_network, check_pairs, decide
+from hldata.checks.verify import refuse_unsound
 from hldata.errors import HldataError
-from hldata.release.folder import PathArg, as_paths, check_apart, check_unused, locked, write_atomically
+from hldata.files import PathArg, as_path, as_paths, write_atomically
+from hldata.outputs import claimed
 from hldata.report.run_page import run_page
 from hldata.settings import TrainSettings
 
@@ -30,30 +33,31 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
     `options` are the fields of `TrainSettings`. A run that is already in `out` is resumed. Under torchrun, all but
     the first process get an empty result.
     """
-    settings, paths, (folder,) = TrainSettings.parse(options), as_paths(releases), as_paths(out)
+    settings, paths, folder = TrainSettings.parse(options), as_paths(releases), as_path(out)
     if not paths:
         raise HldataError("No release was given. Name a folder written by hldata ingest or synth.")
     corpus = load_corpus(paths)
-    check_apart(folder, paths)
-    if not (folder / "tensorboard").is_dir():
-        check_unused(folder)
-    check_no_leak(corpus)
     if labelled(corpus, "train").empty:
         raise HldataError(
             "There is no labelled pair in the train split. Add a release that has targets, ingest with --fuse, "
             "or give train a larger --split."
         )
-    leads = os.environ.get("RANK", "0") == "0"  # Under torchrun, only the first process writes.
-    with locked(folder, tidy=True) if leads else nullcontext(folder) as scratch:
-        return _train_and_judge(corpus, folder, scratch, settings)
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun, only the first process writes.
+        return _train_and_judge(corpus, folder, folder, settings, lambda: None)
+    with claimed(folder, "train-baseline", paths) as scratch:
+        refuse_unsound(paths)
+        record = partial(write_record, folder, load_shown(paths), held_out(corpus), scratch)
+        return _train_and_judge(corpus, folder, scratch, settings, record)
 
 
-def _train_and_judge(corpus: pd.DataFrame, folder: Path, scratch: Path, settings: TrainSettings) -> dict[str, Any]:
+def _train_and_judge(
+    corpus: pd.DataFrame, folder: Path, scratch: Path, settings: TrainSettings, record: Callable[[], None]
+) -> dict[str, Any]:
     reader = choose_reader(settings.ocr)
     with using_torch():
         from hldata.baseline.training import train
 
-        trained = train(corpus, folder, settings)
+        trained = train(corpus, folder, settings, record)
     if trained is None:
         return {}
 

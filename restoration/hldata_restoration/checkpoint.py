@@ -26,11 +26,13 @@ def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["hldata"])
-            newer = header["format_version"] > FORMAT_VERSION
+            version = int(header["format_version"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise RestorationError(f"{path} is damaged or was not written by hldata. Copy it again, or retrain.") from error
-    if newer:
+    if version < FORMAT_VERSION:
+        raise RestorationError(f"{path} was written by hldata 0.1, whose runs can't be read. Train again.")
+    if version > FORMAT_VERSION:
         raise RestorationError(f"{path} was written by a newer hldata. Upgrade hldata.")
     return tensors, header
 

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,9 +17,7 @@ from hldata.baseline.model import Model
 from hldata.baseline.ocr import Reader, recall, words_of
 from hldata.baseline.verdict import Check, check_pairs, decide
 from hldata.imaging.metrics import psnr
-from hldata.release.identity import stable_id
 from hldata_restoration.learner import Learner
-from hldata_restoration.migration import format_one_text
 from hldata_restoration.recipe import choose_recipe
 
 
@@ -107,22 +104,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(small, unlabelled, tmp_p
     assert (tmp_path / "cut/model.safetensors").read_bytes() == (tmp_path / "whole/model.safetensors").read_bytes()
     with pytest.raises(hldata.HldataError, match="other data or settings"):
         train(small, tmp_path / "cut", seed=1)
-
-
-def test_a_format_one_model_restores_as_it_did():
-    frozen = Path(__file__).parents[2] / "manifests"
-    release = hldata.open(frozen / "v1")
-    then = np.asarray(Image.open(frozen / "checkpoint-v1" / "restored.png"))
-    assert (
-        psnr(Model.load(frozen / "checkpoint-v1", "cpu")(release[0].input), then)
-        > 45
-        > psnr(release[0].input, then) + 10
-    )
-
-
-@pytest.mark.parametrize(("preset", "known_as"), [("quick", "2f6c79a64441137f"), ("paper", "e265090c772dd00e")])
-def test_format_one_recipes_keep_their_identity(preset, known_as):
-    assert stable_id(format_one_text(choose_recipe("dcp", preset))) == known_as
 
 
 def test_an_overview_takes_out_glare_that_no_crop_sees_whole():

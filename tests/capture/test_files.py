@@ -8,7 +8,8 @@ import pytest
 
 import hldata
 from helpers import card, contents, save, shoot
-from hldata.capture import shots
+from hldata.capture import takes
+from hldata.capture.scan import reading
 
 pillow_heif.register_heif_opener()
 
@@ -95,36 +96,38 @@ def test_tomorrows_card_adds_to_a_release_though_todays_is_wiped(tmp_path, relea
     with pytest.raises(hldata.HldataError, match="no working copy for this --size"):
         hldata.ingest(tmp_path / "card", release, size="256x176")
     shutil.rmtree(release / ".hldata")
-    with pytest.raises(hldata.HldataError, match="lost its working folder"):
+    with pytest.raises(hldata.HldataError, match="not among today's sources"):
         hldata.ingest(tmp_path / "card", release)
     assert contents(release) == before
 
 
-def test_edited_renamed_and_mended_files_are_followed(tmp_path, release):
-    folder, scene_id = tmp_path / "card", hldata.open(release).samples["scene_id"][0]
+def test_edited_renamed_and_mended_files_are_followed(tmp_path):
+    hldata.ingest(folder := scene(tmp_path / "card", 1, taken=5), release := tmp_path / "out")
+    before = hldata.open(release).samples
+    scene_id = before["scene_id"][0]
     (folder / "IMG_0004.JPG").write_bytes(b"half")
     hldata.ingest(folder, release)
     save(folder / "IMG_0004.JPG", shoot(card(1, size=(576, 432)), glare=(0.5, 0.3)))
-    save(folder / "IMG_0002.JPG", shoot(card(1, size=(576, 432)), defocus=3))
+    save(folder / "IMG_0002.JPG", shoot(card(1, size=(576, 432)), defocus=3), taken=5)
     (folder / "IMG_0001.JPG").rename(folder / "IMG_0001_gt.JPG")
     hldata.ingest(folder, release)
     samples = hldata.open(release).samples
     assert ledger(release) == {"IMG_0001_gt.JPG": "reference"} | {f"IMG_000{n}.JPG": "input" for n in (2, 3, 4)}
     assert (sorted(samples["kind"]), set(samples["scene_id"])) == (["blur", "highlight", "highlight"], {scene_id})
+    assert set(before["id"]) < set(samples["id"])
 
 
 def test_a_rerun_does_only_new_work(tmp_path, release, monkeypatch):
-    monkeypatch.setattr(shots, "decode", None)
-    hldata.ingest(tmp_path / "card", release, min_glare=0.9)
+    monkeypatch.setattr(reading, "decode", None)
+    hldata.ingest(tmp_path / "card", release, min_glare=0.9, force=True)
     assert ledger(release)["IMG_0002.JPG"] == "rejected no_degradation"
-    hldata.ingest(tmp_path / "card", release)
+    hldata.ingest(tmp_path / "card", release, reset="min_glare")
     lost = release / hldata.open(release).samples["target"][0]
     lost.unlink()
     hldata.ingest(tmp_path / "card", release)
     assert lost.exists()
-    monkeypatch.setattr(shots, "View", None)
-    shots.load_view.cache_clear()
-    assert hldata.ingest(tmp_path / "card", release).samples == 2
+    monkeypatch.setattr(takes, "load_view", None)
+    assert hldata.ingest(tmp_path / "card", release, licence="MIT").samples == 2
 
 
 def test_dry_run_lists_reshoots_and_writes_nothing(tmp_path, release):

@@ -8,9 +8,10 @@ import pytest
 
 import hldata
 from helpers import card, edit_manifest, run_cli, save, shoot, surface
-from hldata.checks.twins import find_twins, nearly_identical, sketch
+from hldata.imaging.near_duplicates import nearly_identical, sketch
 from hldata.imaging.png import encode_png
 from hldata.parallel import Workers
+from hldata.release.leaks import Shown, find_links
 
 V1 = Path(__file__).parents[2] / "manifests" / "v1"
 
@@ -101,17 +102,16 @@ def test_leaks_between_releases(tmp_path):
     assert ("leak", hldata.open(tmp_path / "c").samples["subject_id"][0]) in found(tmp_path / "a", tmp_path / "c")
 
 
-def test_twins_are_found_among_look_alikes():
+def test_near_duplicates_are_found_among_look_alikes():
     originals = [surface(seed) for seed in range(12)] + [card(seed, size=(512, 384)) for seed in range(12)]
     copies = [
         cv2.resize(shoot(image, gain=0.8, move=(n % 3, 0)), None, None, 1 - n % 2 / 4, 1 - n % 2 / 4, cv2.INTER_AREA)
         for n, image in enumerate(originals)
     ]
     pictures = originals + copies
-    twins = find_twins(
-        pictures, list(map(sketch, pictures)), ["a"] * 24 + ["b"] * 24, np.asarray, Workers(1), within=True
-    )
-    assert twins == [(n, n + 24) for n in range(24)]
+    shown = [Shown("ab"[n // 24], str(n), picture, sketch=sketch(picture)) for n, picture in enumerate(pictures)]
+    links = find_links(shown, Workers(1), np.asarray, within=True)
+    assert [(int(link.first.subject), int(link.second.subject)) for link in links] == [(n, n + 24) for n in range(24)]
     assert not nearly_identical(np.full((64, 64, 3), 200, np.uint8), np.full((64, 64, 3), 200, np.uint8))
 
 

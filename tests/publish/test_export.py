@@ -139,7 +139,7 @@ def test_refreshed_checksums_do_not_give_a_users_files_away(drawn, tmp_path):
 def test_a_changed_or_leaking_manifest_is_not_built_on(drawn_copy, tmp_path):
     header = (drawn_copy.path / "release.json").read_bytes()
     edit_manifest(drawn_copy.path, lambda rows: [rows[n].update(split=name) for n, name in enumerate(("val", "test"))])
-    with pytest.raises(hldata.HldataError, match="faulty ids or splits"):
+    with pytest.raises(hldata.HldataError, match=r"is in val of .* and in test of"):
         hldata.export(drawn_copy.path, tmp_path / "out", format="hf")
     (drawn_copy.path / "release.json").write_bytes(header)
     with pytest.raises(hldata.HldataError, match="has changed"):

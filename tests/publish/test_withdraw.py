@@ -51,7 +51,7 @@ def test_drawn_subjects_and_unknown_names(drawn_copy):
     assert contents(drawn_copy.path) == before
     for _ in range(2):
         assert hldata.withdraw(drawn_copy.path, subject=subject)[0].samples == 45
-    assert hldata.synth(out=drawn_copy.path, count=2, size="96x64").samples == 3
+    assert hldata.synth(out=drawn_copy.path, size="96x64").samples == 45
 
 
 def test_subsets_have_exact_counts_and_nest(drawn, tmp_path):

@@ -11,9 +11,9 @@ import pytest
 import hldata
 from helpers import card, contents, save
 from hldata.imaging.metrics import psnr
-from hldata.release import schema, writer
+from hldata.release import schema, store
 from hldata.release.identity import split_of
-from hldata.release.writer import write_release
+from hldata.release.store import changing
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
 
@@ -76,7 +76,7 @@ def test_a_release_of_another_source_or_command_is_not_replaced(tmp_path):
 
 
 def test_an_interrupted_first_write_is_unfinished_and_can_be_rerun(tmp_path):
-    with pytest.raises(KeyboardInterrupt), write_release(tmp_path / "out", [], "synth") as release:
+    with pytest.raises(KeyboardInterrupt), changing(tmp_path / "out", "synth") as release:
         release.images.put("input", "0" * 16, card())
         raise KeyboardInterrupt
     with pytest.raises(hldata.HldataError, match="unfinished"):
@@ -92,30 +92,30 @@ def test_a_release_is_whole_wherever_its_commit_is_cut(tmp_path, monkeypatch, su
 
     def cut(out):
         if (committed := out / ".hldata" / "committed").exists():
-            for name in (schema.MANIFEST, schema.LEDGER, schema.INFO)[:survived]:
+            for name in (schema.MANIFEST, schema.LEDGER, "release.json")[:survived]:
                 (committed / name).replace(out / name)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(writer, "_move_into_place", cut)
-        make(tmp_path / "out", count=3, seed=1)
+        patch.setattr(store, "_move_into_place", cut)
+        make(tmp_path / "out", count=3)
     release = hldata.open(tmp_path / "out")
     assert release.info["samples"] == len(list(release)) == 9
-    make(tmp_path / "out")
-    make(tmp_path / "unbroken")
+    make(tmp_path / "out", count=4)
+    make(tmp_path / "unbroken", count=4)
     assert contents(tmp_path / "out") == contents(tmp_path / "unbroken")
 
 
 def test_a_users_own_files_in_a_release_are_left_alone(tmp_path):
     make(tmp_path / "out")
     mine = save(tmp_path / "out" / "input" / "mine.png", card())
-    make(tmp_path / "out", seed=1)
+    make(tmp_path / "out", seed=1, force=True)
     assert mine.exists()
     assert len(list(mine.parent.iterdir())) == 7
 
 
 def test_two_writers_exclude_each_other(tmp_path):
-    with write_release(tmp_path / "out", [], "synth"), pytest.raises(hldata.HldataError, match="Another hldata"):
+    with changing(tmp_path / "out", "synth"), pytest.raises(hldata.HldataError, match="Another hldata"):
         make(tmp_path / "out")
 
 

@@ -108,7 +108,7 @@ def test_synth_applies_a_review(browser, drawn_copy):
     with reviewing(browser, drawn_copy) as page:
         rejected = page.inner_text("#name")
         press(page, "m", "r")
-    hldata.synth(out=drawn_copy.path, **{key: drawn_copy.info["settings"][key] for key in ("count", "size", "split")})
+    hldata.synth(out=drawn_copy.path)
     assert before - set(hldata.open(drawn_copy.path).samples["id"]) == {rejected}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from hldata.errors import HldataError
-from hldata.release.folder import PathArg
+from hldata.files import PathArg
 from hldata.release.reader import Release
 from hldata.report.review.app import create_app
 from hldata.settings import ReviewSettings

@@ -12,9 +12,12 @@ from hldata.imaging import Pixels, size_of
 from hldata.imaging.colour import dark_channel
 from hldata.imaging.geometry import resize
 from hldata.imaging.png import encode_png
-from hldata.release.decisions import Names, Sheet, Verdict
+from hldata.release.decisions import Decisions
+from hldata.release.info import Info
+from hldata.release.ledger import read_ledger
 from hldata.release.reader import Release
-from hldata.release.schema import LEDGER
+from hldata.release.sheet import Sheet, Verdict
+from hldata.release.store import deciding
 from hldata.report.review.queue import Case, load_cases
 from hldata.report.views import difference, outlined
 from hldata.sources.walk import printable
@@ -56,12 +59,16 @@ def _refuse_strangers() -> None:
 
 
 def create_app(release: Release) -> Flask:
-    app, cases, saving = Flask(__name__), load_cases(release), threading.Lock()
+    ledger, maker = read_ledger(release), release.header.maker
+    app, cases, saving = Flask(__name__), load_cases(release, ledger), threading.Lock()
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
     app.before_request(_refuse_strangers)
-    every_name = [*(case.name for case in cases), *(row["source_file"] for row in release.rows(LEDGER))]
-    names = Names({name: name for name in every_name})
-    Sheet(release.path).verdicts(names)  # A sheet that can't be read stops the command, not the first decision.
+    names = {case.id: case.name for case in cases}
+
+    def decisions(info: Info, sheet: Sheet) -> Decisions:
+        return Decisions(sheet, info, ledger) if maker == "ingest" else Decisions(sheet, info, [], names)
+
+    Sheet(release.path).rows()  # A sheet that can't be read stops the command, not the first decision.
     edition = secrets.token_hex(4)  # Cases are known by their place, which holds only while this server runs.
 
     @app.after_request
@@ -81,12 +88,12 @@ def create_app(release: Release) -> Flask:
 
     @app.get("/cases")
     def listing() -> dict[str, Any]:
-        verdicts = Sheet(release.path).verdicts(names)
+        verdicts = decisions(Release(release.path).header, Sheet(release.path)).verdicts()
         rows = [
-            case.facts | {"name": case.name, "roles": list(case.images), "verdict": verdicts.get(case.name)}
+            case.facts | {"name": case.name, "roles": list(case.images), "verdict": verdicts.get(case.id)}
             for case in cases
         ]
-        about = {"name": printable(release.path.resolve().name), "maker": release.maker, "edition": edition}
+        about = {"name": printable(release.path.resolve().name), "maker": maker, "edition": edition}
         return about | {
             "cases": [{key: value for key, value in row.items() if value not in (None, "")} for row in rows]
         }
@@ -108,14 +115,13 @@ def create_app(release: Release) -> Flask:
         for number, verdict in changes.items():
             if not 0 <= number < len(cases) or not cases[number].images:
                 abort(400)
-            if verdict == "reference" and release.maker != "ingest":
+            if verdict == "reference" and maker != "ingest":
                 abort(400)
-        if Release(release.path).info.get("withdrawn") != release.info.get("withdrawn"):
-            raise HldataError("A subject was withdrawn meanwhile. Start hldata review again.")
-        with saving:
-            sheet = Sheet(release.path)  # Afresh, in case it was edited meanwhile.
-            sheet.decide(names, {cases[number].name: verdict for number, verdict in changes.items()})
-            sheet.save()
+        with saving, deciding(release.path) as (info, sheet):
+            if info.withdrawn != release.header.withdrawn:
+                raise HldataError("A subject was withdrawn meanwhile. Start hldata review again.")
+            verdicts = {cases[number].id: verdict for number, verdict in changes.items()}
+            info.bindings = decisions(info, sheet).set_verdicts(verdicts, names)
         return "", 204
 
     return app

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from hldata.capture.inventory import INVENTORY, Entry
-from hldata.capture.workspace import Workspace
+from hldata.capture.scan.reading import copy_key, part_name
+from hldata.files import WORK
 from hldata.imaging import Pixels
-from hldata.release.folder import WORK
+from hldata.imaging.geometry import Frame
 from hldata.release.images import ROLES
 from hldata.release.reader import Release
-from hldata.release.schema import LEDGER, MANIFEST
+from hldata.release.schema import MANIFEST, FileRecord
+from hldata.release.workspace import Workspace
+from hldata.settings import FrameSettings
 
 _FACTS = ("glare_area", "blur_radius", "clipped_share", "match")
 _COLUMNS = ["id", "scene_id", "subject_id", "split", "kind", "grade", "reference_kind", "source_file", *ROLES, *_FACTS]
+_FILE_FACTS = ("source_file", "scene_id", "subject_id", "status", "reason", "message")
 _REJECTION_DOUBT = {"subject_moved": 0.7, "occluded": 0.7, "shake": 0.6, "washed_out": 0.55, "no_degradation": 0.5}
 """How likely each reason that can be overruled is to be wrong, on the scale of `_doubt`."""
 
@@ -23,6 +26,7 @@ _REJECTION_DOUBT = {"subject_moved": 0.7, "occluded": 0.7, "shake": 0.6, "washed
 class Case:
     """`facts` go to the page. Only a case that has an input can be decided."""
 
+    id: str
     name: str
     doubt: float
     facts: dict[str, Any]
@@ -48,33 +52,35 @@ def _doubt(row: dict[str, Any]) -> tuple[float, str]:
     return doubt, why if doubt >= 0.25 else ""
 
 
-def _samples(release: Release, ledger: dict[str, dict[str, Any]]) -> Iterator[Case]:
+def _samples(release: Release, ledger: dict[str, FileRecord]) -> Iterator[Case]:
     for row in release.rows(MANIFEST, _COLUMNS):
         images: dict[str, Any] = {role: partial(release.image, name) for role in ROLES if (name := row.pop(role))}
         doubt, why = _doubt(row | {"target": "target" in images})
-        file = ledger.get(row["source_file"], {})
-        facts = row | {"status": "input", "why": why, "reason": file.get("reason"), "message": file.get("message")}
-        yield Case(release.review_name(row), doubt, facts, images)
+        file = ledger.get(row["source_file"])
+        facts = row | {"status": "input", "why": why, "reason": file and file.reason, "message": file and file.message}
+        name = row["source_file"] if release.header.maker == "ingest" else row["id"]
+        yield Case(row["id"], name, doubt, facts, images)
 
 
-def _other_files(release: Release, ledger: dict[str, dict[str, Any]]) -> Iterator[Case]:
+def _other_files(release: Release, ledger: list[FileRecord]) -> Iterator[Case]:
     """Rejected shots beside their scene's reference, and the references, from ingest's working copies."""
-    workspace = Workspace(release.path / WORK)
-    entries = {entry.name: entry for entry in workspace.load(INVENTORY, list[Entry]) or []}
-    views = {name: entry.shot.stored("view.npy") for name, entry in entries.items() if entry.shot}
-    references = {file["scene_id"]: name for name, file in ledger.items() if file["status"] == "reference"}
-    for name, file in ledger.items():
-        if file["status"] == "rejected" or (file["status"] == "reference" and name in views):
-            reference = references.get(file["scene_id"])
-            shown = {"input": name, "target": reference if reference != name and name in views else None}
-            images: dict[str, Any] = {
-                role: partial(workspace.load_array, views[each]) for role, each in shown.items() if each in views
-            }
-            doubt = _REJECTION_DOUBT.get(file["reason"], 0.01) if file["status"] == "rejected" else 0
-            subject = {"subject_id": entries[name].subject_id if name in entries else None}
-            yield Case(name, doubt, file | subject, images)
+    work, frame = Workspace(release.path / WORK), Frame.of(FrameSettings.over(release.header.settings, {}))
+    references = {file.scene_id: file for file in ledger if file.status == "reference"}
+
+    def view_of(file: FileRecord | None) -> Callable[[], Pixels] | None:
+        name = part_name(copy_key(file.checksums[0], frame), "view.npy") if file and file.checksums else None
+        return partial(work.load_array, name) if name and work.find(name) else None
+
+    for file in ledger:
+        own = view_of(file) if file.status in ("rejected", "reference") else None
+        if own or file.status == "rejected":
+            reference = view_of(references.get(file.scene_id)) if own and file.status == "rejected" else None
+            images = {role: view for role, view in (("input", own), ("target", reference)) if view}
+            doubt = _REJECTION_DOUBT.get(file.reason or "", 0.01) if file.status == "rejected" else 0
+            facts = {name: getattr(file, name) for name in _FILE_FACTS}
+            yield Case(file.photo_id or "", file.source_file, doubt, facts, images)
 
 
-def load_cases(release: Release) -> list[Case]:
-    ledger = {row["source_file"]: row for row in release.rows(LEDGER)}
-    return sorted([*_samples(release, ledger), *_other_files(release, ledger)], key=lambda case: -case.doubt)
+def load_cases(release: Release, ledger: list[FileRecord]) -> list[Case]:
+    by_name = {file.source_file: file for file in ledger}
+    return sorted([*_samples(release, by_name), *_other_files(release, ledger)], key=lambda case: -case.doubt)

@@ -4,9 +4,7 @@ Small sketches propose a few pairs, in about linear time. A pair is then compare
 cards of one template have all but the same sketch.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -15,9 +13,6 @@ from hldata.imaging import Array, Pixels, size_of
 from hldata.imaging.colour import grey
 from hldata.imaging.geometry import pull, resize, translation
 from hldata.imaging.view import band_pass, smooth
-from hldata.parallel import Workers
-
-Picture = TypeVar("Picture")
 
 _SKETCH = (16, 12)
 _NEAREST, _LEAST_LIKENESS = 3, 0.8
@@ -67,24 +62,9 @@ def _alike(sketches: Array, asking: Array, among: Array) -> Iterator[tuple[int, 
             yield int(asking[row]), int(among[found[row, column]])
 
 
-def _confirm(load: Callable[[Picture], Pixels], pair: tuple[Picture, Picture]) -> bool:
-    return nearly_identical(*map(load, pair))
-
-
-def find_twins(
-    pictures: Sequence[Picture],
-    sketches: Sequence[Array],
-    sides: Sequence[str],
-    load: Callable[[Picture], Pixels],
-    workers: Workers,
-    *,
-    within: bool = False,
-) -> list[tuple[int, int]]:
-    """Pairs of near-identical pictures on different `sides`, and with `within` on one side too."""
+def candidate_pairs(sketches: Sequence[Array], sides: Sequence[str], *, within: bool = False) -> list[tuple[int, int]]:
+    """Pairs of alike sketches on different `sides`, and with `within` on one side too."""
     stacked, names = np.array(sketches), np.array(sides)
     groups = sorted((np.flatnonzero(names == side) for side in sorted(set(sides))), key=len)
     searches = [(a, b) for n, a in enumerate(groups) for b in groups[n + (not within) :]]
-    pairs = sorted({(min(p), max(p)) for a, b in searches for p in _alike(stacked, a, b) if p[0] != p[1]})
-    shown = [(pictures[a], pictures[b]) for a, b in pairs]
-    confirmed = workers.map(partial(_confirm, load), shown, "Comparing look-alikes", batch=16)
-    return [pair for pair, same in zip(pairs, confirmed, strict=True) if same]
+    return sorted({(min(p), max(p)) for a, b in searches for p in _alike(stacked, a, b) if p[0] != p[1]})

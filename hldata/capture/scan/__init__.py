@@ -1,0 +1,1 @@
+"""From files to photos: reading them, and knowing a picture again."""

@@ -1,0 +1,196 @@
+"""The only way to change a release: lock, read, change, commit. It is whole, or plainly unfinished, at every moment.
+
+Images go straight to their final names. The tables and `release.json` are written aside and committed together by one
+rename. Only then are unused images and working files deleted.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+import hldata
+from hldata.errors import HldataError, LossError
+from hldata.files import WORK, checksum, files_under, write_atomically
+from hldata.outputs import COMMITTED, LOCK, check_output, claimed, current, locked
+from hldata.receipts import Receipt
+from hldata.release.images import ROLES, ImageStore
+from hldata.release.info import INFO, Info
+from hldata.release.losses import Fate
+from hldata.release.page import ReleasePage
+from hldata.release.reader import Release
+from hldata.release.schema import LEDGER, MANIFEST, PAGE, FileRecord, Sample
+from hldata.release.sheet import DECISIONS, Sheet
+from hldata.release.summary import Summary
+from hldata.release.tables import TableWriter
+from hldata.release.withdrawals import Withdrawals
+from hldata.release.workspace import Workspace
+
+_STAGING, _RECEIPT = "staging", "receipt"
+_SUMMARY = TypeAdapter(tuple[Summary], config={"defer_build": True})
+
+
+class Store:
+    """A change to a release, from `changing`. Nothing counts until `commit`.
+
+    `earlier` is the release as it was when the lock was taken. `info` and `withdrawn` start as its own, and every row
+    that is to stay must be added again.
+    """
+
+    def __init__(self, root: Path, command: str, earlier: Release | None, work: Workspace) -> None:
+        self.root, self.earlier, self.work = root, earlier, work
+        self.info = earlier.header.model_copy(deep=True) if earlier is not None else Info.empty(command)
+        self.withdrawn = Withdrawals.of(self.info)
+        self.images = ImageStore(root.absolute())
+        self.summary = Summary(root)
+        self._staging = work.folder / _STAGING
+        self._manifest = TableWriter(self._staging / MANIFEST, Sample)
+        self._ledger = TableWriter(self._staging / LEDGER, FileRecord)
+        self._page = ReleasePage()
+        self._fates: dict[str, Fate] = {}
+        self._images_used, self._scenes, self._subjects = set[str](), set[str](), set[str]()
+
+    def add(self, samples: Iterable[Sample] = (), files: Iterable[FileRecord] = ()) -> None:
+        summary = self.summary
+        for sample in samples:
+            self._manifest.append(sample)
+            self._page.add(sample)
+            self._images_used.update(filter(None, (sample.input, sample.target, sample.mask)))
+            self._scenes.add(sample.scene_id)
+            self._subjects.add(sample.subject_id)
+            if self.earlier is not None:
+                self._fates[sample.id] = Fate(sample.split, bool(sample.target))
+            summary.samples += 1
+            summary.kinds[sample.kind or "unknown"] += 1
+            summary.splits[sample.split] += 1
+            summary.references[sample.reference_kind or "unlabelled"] += 1
+        for file in files:
+            self._ledger.append(file)
+            summary.files[file.status] += 1
+            if file.reason:
+                summary.reasons[file.reason] += 1
+            if file.reason not in (None, "by_decision") and file.status not in ("duplicate", "skipped"):
+                summary.problems.append(file)
+        summary.scenes, summary.subjects = len(self._scenes), len(self._subjects)
+
+    def fate_of(self, released: dict[str, Any]) -> Fate | None:
+        """What the rows added so far make of a row of the earlier manifest."""
+        return self._fates.get(released["id"])
+
+    def receipt(self, *asked: object) -> Receipt:
+        rows = [(row.file, row.verdict, row.scene) for row in Sheet(self.root).rows()]
+        return Receipt(self.work.folder / _RECEIPT, self.root, (*asked, rows))
+
+    def already_done(self, receipt: Receipt) -> Summary | None:
+        """The last run's summary, if nothing has changed since."""
+        result = receipt.result()
+        return replace(_SUMMARY.validate_json(result)[0], path=self.root, unchanged=True) if result else None
+
+    def record_done(self, receipt: Receipt) -> None:
+        """A run that met an unreadable file is not done: that file is to be tried again."""
+        if not self.summary.reasons["unreadable"]:
+            receipt.write(_SUMMARY.dump_json((replace(self.summary, path=None),)))
+
+    def commit(self, *, keep: Callable[[str], bool] = lambda _: False, sheet: Sheet | None = None) -> None:
+        """`keep` says which working files are still needed, by name. A `sheet` replaces `decisions.csv`."""
+        self._manifest.close()
+        self._ledger.close()
+        info, staging = self.info, self._staging
+        info.tool_version, info.samples = hldata.__version__, self.summary.samples
+        info.withdrawn, info.withdrawn_pictures = sorted(self.withdrawn.marks), list(self.withdrawn.pictures)
+        (staging / PAGE).write_bytes(self._page.render(info, self.summary).encode(errors="backslashreplace"))
+        info.checksums = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
+        _commit(self.root, info, sheet)
+        self.images.sweep(self._images_used)
+        _sweep_work(self.work.folder, keep)
+
+    @contextmanager
+    def _open(self) -> Iterator["Store"]:
+        shutil.rmtree(self._staging, ignore_errors=True)
+        for folder in (self._staging, *(self.root / role for role in ROLES)):
+            folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self._staging, ignore_errors=True)
+            cleanup.callback(self._manifest.abandon)
+            cleanup.callback(self._ledger.abandon)
+            yield self
+
+
+def _commit(root: Path, info: Info, sheet: Sheet | None) -> None:
+    """Add these to what is staged, and make it all count at once."""
+    staging = root / WORK / _STAGING
+    write_atomically(staging / INFO, info.to_bytes())
+    if sheet:
+        write_atomically(staging / DECISIONS, sheet.to_bytes())
+    staging.rename(root / WORK / COMMITTED)
+    _move_into_place(root)
+
+
+def _move_into_place(root: Path) -> None:
+    for name in (MANIFEST, LEDGER, PAGE, DECISIONS, INFO):
+        with suppress(FileNotFoundError):
+            (root / WORK / COMMITTED / name).replace(root / name)
+    shutil.rmtree(root / WORK / COMMITTED, ignore_errors=True)
+
+
+def _sweep_work(work: Path, keep: Callable[[str], bool]) -> None:
+    for name, entry in files_under(work):
+        if name != LOCK and not keep(name):
+            Path(entry).unlink()
+
+
+def _existing(root: Path) -> Release | None:
+    if not current(root, INFO).exists():
+        return None
+    release = Release(root)
+    release.check_tables()
+    return release
+
+
+@contextmanager
+def changing(root: Path, command: str, reads: Sequence[Path] = ()) -> Iterator[Store]:
+    """Lock the release that `command` writes in `root`. If the block fails, any earlier release is as it was."""
+    with claimed(root, command, reads, keep_work=True) as work:
+        _move_into_place(root)
+        store = Store(root, command, _existing(root), Workspace(work.absolute()))
+        work_before = {name for name, _ in files_under(work)}
+        try:
+            with store._open():
+                yield store
+        except HldataError as error:
+            if (kept := _existing(root)) is not None:
+                store.images.sweep({row[role] for row in kept.rows(MANIFEST, list(ROLES)) for role in ROLES})
+            elif not any(path for role in ROLES for path in (root / role).iterdir()):
+                for folder in (WORK, *ROLES):
+                    shutil.rmtree(root / folder, ignore_errors=True)
+                raise
+            if isinstance(error, LossError):  # After other errors, the working files spare the next try some work.
+                _sweep_work(work, work_before.__contains__)
+            raise
+
+
+@contextmanager
+def deciding(root: Path) -> Iterator[tuple[Info, Sheet]]:
+    """Lock a release to change only `decisions.csv`, and the bindings in its info. Both are saved after the block."""
+    with locked(root) as work:
+        _move_into_place(root)
+        info, sheet = Release(root).header, Sheet(root)
+        yield info, sheet
+        shutil.rmtree(work / _STAGING, ignore_errors=True)
+        (work / _STAGING).mkdir()
+        _commit(root, info, sheet)
+
+
+@contextmanager
+def rehearsing(root: Path, command: str, reads: Sequence[Path]) -> Iterator[Store]:
+    """A store that reads the release in `root`, but writes to a temporary folder."""
+    check_output(root, command, reads)
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Workspace(Path(scratch, WORK), behind=root.absolute() / WORK)
+        with Store(Path(scratch), command, _existing(root), work)._open() as store:
+            yield store
