@@ -34,6 +34,7 @@ def progress(label: str, total: int, *, hidden: bool = False) -> tqdm:
 
 
 def _apply(function: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+    cv2.setNumThreads(1)
     return [function(item) for item in batch]
 
 
@@ -98,7 +99,7 @@ def _spread(
     def alone(item: Item) -> Result:
         for _ in range(2):
             try:
-                return engine.submit(function, item).result()
+                return engine.submit(_apply, function, [item]).result()[0]
             except engine.crash:
                 continue
         return crashed(item)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
+from hldata.errors import HldataError
 from hldata.release.identity import stable_id
 from hldata.release.info import Info
 from hldata.release.names import Names, loosely, names_of
 from hldata.release.schema import FileRecord
-from hldata.release.sheet import Row, Sheet, Verdict
+from hldata.release.sheet import HEADER, Row, Sheet, Verdict
 from hldata.release.withdrawals import Withdrawals
 
 Binding: TypeAlias = tuple[str, str]
@@ -145,6 +146,11 @@ class Decisions:
 
     def bindings(self) -> list[Binding]:
         """Of all rows, for a command that applies them."""
+        if self.sheet.is_blank and self._info.bindings:
+            raise HldataError(
+                f"{self.sheet.path} is missing or empty, so its decisions would be undone. Restore it; or, to undo "
+                f"them, save it with only this line: {HEADER.strip()}"
+            )
         files = [(_key("file", row.file), thing) for row, thing, _ in self._resolved]
         scenes = [(_key("scene", row.scene), each.joins) for row, _, each in self._resolved if each.joins]
         return sorted(files + scenes)

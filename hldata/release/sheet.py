@@ -66,7 +66,8 @@ class Sheet:
         try:
             text = newest.read_bytes().decode() if self.exists else ""
             self._mark, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
-            found = any(self._parse(text if text.strip() else HEADER, separator) for separator in _SEPARATORS)
+            self.is_blank = not text.strip()
+            found = any(self._parse(HEADER if self.is_blank else text, separator) for separator in _SEPARATORS)
         except (UnicodeError, csv.Error) as error:
             raise HldataError(f"{self.path} is not CSV in UTF-8. Save it again as 'CSV UTF-8'.") from error
         if not found:

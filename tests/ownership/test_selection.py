@@ -61,6 +61,16 @@ def test_notes_are_not_decisions(card_a, release):
         hldata.ingest(card_a, release)
 
 
+def test_a_lost_sheet_takes_no_decision_back(card_a, release):
+    decide(release, "IMG_0005.JPG,reject")
+    hldata.ingest(card_a, release)
+    (release / "decisions.csv").write_text("")
+    with pytest.raises(hldata.HldataError, match="missing or empty"):
+        hldata.ingest(card_a, release)
+    decide(release)
+    assert hldata.ingest(card_a, release).samples == 4
+
+
 def test_a_row_that_only_ingest_can_apply_waits_for_it(card_a, release, tmp_path):
     decide(release, "IMG_0002.JPG,accept", "IMG_0005.JPG,reference")
     with pytest.raises(hldata.HldataError, match=r"line 3: .* Run hldata ingest"):
