@@ -3,11 +3,13 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, Protocol, Self, TypeVar
 
 import cv2
 import loky
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from hldata.errors import HldataError
@@ -33,8 +35,20 @@ def progress(label: str, total: int, *, hidden: bool = False) -> tqdm:
     return tqdm(desc=label, total=total, disable=hidden or not total, mininterval=0.2 if sys.stderr.isatty() else 10)
 
 
-def _apply(function: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Libraries round differently on several threads, and the bytes must not depend on where the work is done."""
+    threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
+def _apply(function: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+    cv2.setNumThreads(1)  # For a cluster's workers, where Dask limits only BLAS.
     return [function(item) for item in batch]
 
 
@@ -57,13 +71,12 @@ class Workers:
             self._engine = Pool(size)
 
     def __enter__(self) -> Self:
-        # OpenCV rounds differently on several threads, and the bytes must not depend on where the work is done.
-        self._threads = cv2.getNumThreads()
-        cv2.setNumThreads(1)
+        self._limits = ExitStack()
+        self._limits.enter_context(_one_thread())
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        cv2.setNumThreads(self._threads)
+        self._limits.close()
         if self._engine:
             self._engine.close(kill=failure is not None)
 
