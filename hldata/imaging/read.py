@@ -12,8 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 from hldata.errors import UnusableImageError
-from hldata.imaging import Pixels, Size, size_of
-from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging import Array, Pixels, Size, cicp, size_of
 from hldata.imaging.geometry import Frame, halve
 from hldata.imaging.png import decode_own_png
 
@@ -37,11 +36,6 @@ _JPEG_SCALES = {
 }
 # EXIF orientation: whether to transpose, then OpenCV's flip code.
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
-# From the primaries that a HEIF names by number instead of by profile (BT.2020, Display P3) to sRGB's.
-_PRIMARIES = {
-    9: np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
-    12: np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]]),
-}
 CRASHED = "Reading it crashed the decoder, or ran out of memory; export it again, smaller or as a JPEG."
 
 
@@ -153,7 +147,7 @@ def raw_capture_time(path: Path) -> str | None:
 def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Decoded:
     _prepare_pillow()
     stream = io.BytesIO(data)
-    image: Image.Image = Image.open(stream, formats=_FORMATS)
+    image, tag = _open(stream, cicp.find_tag(data))
     _check_pixels(image.size)
     jpeg = image.format in ("JPEG", "MPO")
     if jpeg and data.rfind(b"\xff\xd9", stream.tell()) < 0:
@@ -168,6 +162,9 @@ def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Deco
             raise EOFError
     elif image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif():
         return _decode_raw(data, frame)
+    elif tag and (not tag.has_srgb_curve or _left_narrow(image, tag)):
+        pixels, profile = _to_rgb(_render(data, image, tag), keep_alpha)
+        tag = None  # Nothing of it is left to apply.
     else:
         image.load()
         pixels, profile = _to_rgb(image, keep_alpha)
@@ -179,9 +176,82 @@ def _decode_rendered(data: bytes, frame: Frame | None, keep_alpha: bool) -> Deco
     pixels = pixels if flip is None else cv2.flip(pixels, flip)
     if transform := _profile_transform(profile, "RGB"):
         pixels = np.asarray(transform.apply(Image.fromarray(pixels)))
-    elif not profile and (primaries := image.info.get("nclx_profile", {}).get("color_primaries")) in _PRIMARIES:
-        pixels = to_srgb(cv2.transform(to_linear(pixels), _PRIMARIES[primaries]))
+    elif tag:
+        pixels = cicp.convert_primaries(pixels, tag)
     return Decoded(pixels, size, taken, camera, _quantisation(image))
+
+
+def _open(stream: io.BytesIO, tag: cicp.Tag | None) -> tuple[Image.Image, cicp.Tag | None]:
+    """The image, and its colour tag if that decides. An ICC profile stays in the image only if it decides."""
+    try:
+        image = Image.open(stream, formats=_FORMATS)
+    except (OSError, ValueError):
+        if tag:  # libheif won't open a file with a number that it doesn't know; that is not damage.
+            cicp.check_colour(tag)
+            cicp.check_matrix(tag, is_png=False)
+        raise
+    if tag is None:
+        return image, None
+    is_png = image.format == "PNG"
+    cicp.check_matrix(tag, is_png)
+    if _is_profile(image.info.get("icc_profile")) and not cicp.outranks_profile(tag, is_png):
+        return image, None
+    cicp.check_colour(tag)
+    image.info.pop("icc_profile", None)
+    return image, tag
+
+
+def _left_narrow(image: Image.Image, tag: cicp.Tag) -> bool:
+    """Whether the samples come in video's narrow range: decoders widen it only on the way from YCbCr to RGB."""
+    return not tag.full_range and (image.format == "PNG" or (image.format == "HEIF" and tag.grey))
+
+
+def _render(data: bytes, image: Image.Image, tag: cicp.Tag) -> Image.Image:
+    """A tagged picture as sRGB, at full size: halving it under another curve would change the weight of thin print."""
+    samples, bits = _deep_samples(data, image, tag), tag.bits
+    if samples is None:
+        samples, bits = _shallow_samples(image), 8
+    if samples.ndim == 2:
+        samples = cv2.cvtColor(samples, cv2.COLOR_GRAY2RGB)
+    pixels = cicp.render(samples[..., :3], bits, tag, narrow=_left_narrow(image, tag))
+    if samples.shape[2] == 4:
+        alpha = cv2.convertScaleAbs(samples[..., 3], alpha=255 / ((1 << bits) - 1))
+        pixels = np.dstack([pixels, alpha])
+    return Image.fromarray(pixels)
+
+
+def _shallow_samples(image: Image.Image) -> Array:
+    return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+
+def _deep_samples(data: bytes, image: Image.Image, tag: cicp.Tag) -> Array | None:
+    """Grey, RGB or RGBA at the file's own depth, which Pillow would cut to 8 bits. None where Pillow has to do."""
+    if tag.bits <= 8:
+        return None
+    if image.format == "HEIF":
+        return _deep_heif(data, tag.bits)
+    if image.format == "AVIF" and tag.grey and (image.has_transparency_data or not tag.full_range):
+        return None  # OpenCV takes a grey AVIF's luma as it is stored, without range or alpha.
+    samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None and image.format == "PNG":
+        raise EOFError
+    if samples is None or samples.dtype != np.uint16:  # Not every build of OpenCV reads AVIF.
+        return None
+    if samples.ndim == 2:
+        return samples
+    return cv2.cvtColor(samples, cv2.COLOR_BGRA2RGBA if samples.shape[2] == 4 else cv2.COLOR_BGR2RGB)
+
+
+def _deep_heif(data: bytes, bits: int) -> Array:
+    import pillow_heif
+
+    heif = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    samples = np.asarray(heif)
+    if not heif.premultiplied_alpha:
+        return samples
+    opaque = (1 << bits) - 1
+    alpha = samples[..., 3]
+    return np.dstack([cv2.divide(samples[..., :3], cv2.merge([alpha] * 3), scale=opaque), alpha])
 
 
 def _quantisation(image: Image.Image) -> tuple[int, ...] | None:
@@ -202,6 +272,16 @@ def _to_rgb(image: Image.Image, keep_alpha: bool) -> tuple[Pixels, bytes | None]
     if image.mode in ("CMYK", "L") and (transform := _profile_transform(profile, image.mode)):
         return np.asarray(transform.apply(image)), None
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), profile
+
+
+@lru_cache(maxsize=8)
+def _is_profile(profile: bytes | None) -> bool:
+    """False where it is absent or damaged."""
+    try:
+        ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
+    except (OSError, ImageCms.PyCMSError):
+        return False
+    return True
 
 
 @lru_cache(maxsize=8)
