@@ -135,7 +135,7 @@ def locked(out: Path) -> Iterator[Path]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise HldataError(f"Another hldata command is writing {out}. Wait for it, or name another --out.") from None
+        raise HldataError(f"Another hldata command is writing {out}. Wait until it has ended.") from None
     try:
         yield out / WORK
     except OSError as error:

@@ -68,6 +68,9 @@ def _ingest(files: list[File], root: Path, store: Store, settings: IngestSetting
         # A row that was written before today's run means the names of that time.
         decisions = Decisions(sheet, store.info, [*inventory.records, *ledger])
         decided = decisions.by_id
+        for photo in inventory.photos:
+            if photo.id in decided and decided[photo.id].joins:  # It takes its new scene's ids, and brings none.
+                photo.scene_id = photo.subject_id = None
         memo = Memo(store.work, workers)
         shots = [Shot.of(photo, frame) for photo in inventory.photos]
         jobs = plan_jobs(group_shots(shots, memo), decided) if shots else []

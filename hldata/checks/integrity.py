@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from hldata.errors import HldataError, UnusableImageError
-from hldata.files import OS_LITTER, checksum, files_under
+from hldata.files import OS_LITTER, WORK, checksum, files_under
 from hldata.imaging import Array, Size, size_of
 from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.png import png_size
 from hldata.imaging.read import decode
-from hldata.outputs import current
+from hldata.outputs import COMMITTED, current
 from hldata.parallel import Workers
 from hldata.release.images import ROLES
 from hldata.release.info import INFO
 from hldata.release.leaks import Shown, shown_in
 from hldata.release.reader import Release
-from hldata.release.schema import LEDGER, MANIFEST, PAGE, TABLES, arrow_schema, describe
+from hldata.release.schema import MANIFEST, PAGE, TABLES, arrow_schema, describe
 from hldata.release.selection import Selection
 from hldata.release.sheet import DECISIONS
 from hldata.sources.walk import printable
@@ -78,10 +78,13 @@ class Inspection:
                 self._found("checksum", name, f"The file differs from its checksum in {INFO}. Copy it again.")
             elif path and not path.is_file() and name == PAGE:
                 self._found("missing", name, "The file is missing. Copy it again.")
+        if (release.path / WORK / COMMITTED).exists():
+            self._found("stray", f"{WORK}/{COMMITTED}", "A command was stopped before it had tidied up. Run it again.")
         sound = {name: self._check_table(name) for name in TABLES}
         if sound[MANIFEST]:
             self._check_files(workers)
-            self._note_shown(self._rejected() if sound[LEDGER] else set())
+        if all(sound.values()):
+            self._note_shown(self._rejected())
 
     def _rejected(self) -> set[str]:
         try:

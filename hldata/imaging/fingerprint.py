@@ -13,7 +13,7 @@ import numpy as np
 
 from hldata.imaging import Array, Pixels
 from hldata.imaging.colour import grey
-from hldata.imaging.geometry import resize
+from hldata.imaging.geometry import Frame, resize
 
 _GRID, _TILE = 8, 16
 _TURNS = 4
@@ -25,6 +25,10 @@ _MOST_ERROR = 0.25
 """Between the sums of a tile, against their size. JPEG at quality 30 gave up to 0.17, and one changed letter 0.48."""
 _FLAT_TILE = 10
 """In levels. Added to the size of a tile's sums, so that noise in a flat tile counts for little."""
+_LOOSE_LIKENESS = 0.9
+"""The correlation of the tiles' means, which edits of tone leave above this."""
+_LEAST_FRAME = Frame((512, 352))
+"""A picture that is reduced further than for this frame has lost a pixel or two of its edge, which shifts its tiles."""
 
 
 def _signs() -> Array:
@@ -85,6 +89,22 @@ class FingerprintIndex:
                 if number not in found or error < found[number].error:
                     found[number] = Match(error, number, turns)
         return sorted(found.values(), key=lambda match: match.error)
+
+    def resembles(self, fingerprint: str) -> bool:
+        """Whether one has roughly this layout, however it is toned, turned or mirrored. Look-alikes do too."""
+        means = FingerprintIndex([fingerprint])._means[0]
+        poses = np.array([np.rot90(side, turns) for side in (means, means.T) for turns in range(_TURNS)])
+        return bool((_standardised(self._means) @ _standardised(poses).T > _LOOSE_LIKENESS).any())
+
+
+def frame_for_fingerprint(frame: Frame) -> Frame:
+    is_small = frame.size is not None and max(frame.size) < max(_LEAST_FRAME.size or ())
+    return _LEAST_FRAME if is_small else frame
+
+
+def _standardised(means: Array) -> Array:
+    centred = (means - means.mean(axis=(1, 2), keepdims=True)).reshape(len(means), _GRID**2)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
 
 
 def _rms(sums: Array) -> Array:

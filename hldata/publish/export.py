@@ -15,14 +15,14 @@ import pyarrow.parquet as pq
 
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path, checksum, files_under
-from hldata.outputs import EXPORT_SUMS, claimed, made_from, set_aside
+from hldata.outputs import EXPORT_SUMS, claimed, made_from, read_object, set_aside
 from hldata.parallel import Workers, progress
 from hldata.publish.card import CARD, Contents, dataset_card, is_as_written
 from hldata.publish.croissant import CROISSANT, croissant
 from hldata.publish.formats import COLUMNS, SAMPLES, WRITERS, Exported, row_schema
+from hldata.release import lineage
 from hldata.release.images import ROLES
 from hldata.release.leaks import find_links, refuse_leaks, shown_in, with_sketches
-from hldata.release.lineage import Lineage
 from hldata.release.reader import Release
 from hldata.release.schema import SPLITS
 from hldata.release.selection import Selection
@@ -64,15 +64,15 @@ def _check_no_leak(usable: Selection) -> None:
         refuse_leaks(find_links(shown, workers), "Withdraw one of the two; hldata verify lists every leak.")
 
 
-def _check_same_source(out: Path, release: Release) -> None:
-    tables = [out / name for name in _listed(out) if name.endswith(".parquet")]
+def _check_same_source(out: Path, release: Release, name: str) -> None:
+    tables = [out / file for file in _listed(out) if file.endswith(".parquet")]
     rows = []
     for path in tables:
         with suppress(OSError, pa.ArrowException):  # An interrupted export may lack some.
-            rows += pq.ParquetFile(path).read(["id", "subject_id"]).to_pylist()
+            rows += pq.ParquetFile(path).read(lineage.COLUMNS).to_pylist()
     if rows:
-        lineage = Lineage(release)
-        made_from(out, release.path, same=any(lineage.knows(row["id"], row["subject_id"]) for row in rows))
+        has_same_name = read_object(out / CROISSANT).get("name") == name
+        made_from(out, release.path, same=lineage.Lineage(release).is_source_of(rows, by_name=has_same_name))
 
 
 def _write(usable: Selection, contents: Contents, folder: Path) -> None:
@@ -143,9 +143,9 @@ def export(release: PathArg, out: PathArg, **options: Any) -> Export:
     with claimed(folder, "export", [source.path]) as work:
         source.check_tables()
         table = _overview(usable := Selection(source))
-        _check_same_source(folder, source)
         _check_no_leak(usable)
         name = settings.name or printable(source.path.resolve().name)
+        _check_same_source(folder, source, name)
         contents = Contents.of(name, settings.licence or source.header.licence, settings.format, source, table)
         shutil.rmtree(staging := work / "staging", ignore_errors=True)
         staging.mkdir()

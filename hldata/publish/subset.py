@@ -5,11 +5,11 @@ from typing import Any
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path, write_atomically
 from hldata.outputs import made_from
+from hldata.release import lineage
 from hldata.release.identity import stable_id
 from hldata.release.images import ROLES
 from hldata.release.info import SubsetOrigin
 from hldata.release.ledger import read_ledger
-from hldata.release.lineage import Lineage
 from hldata.release.reader import Release
 from hldata.release.schema import MANIFEST, Sample
 from hldata.release.selection import Selection, decisions_of
@@ -17,6 +17,7 @@ from hldata.release.store import Store, changing
 from hldata.release.summary import Summary
 from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SubsetSettings
+from hldata.sources.walk import printable
 
 
 def _choose(usable: Selection, settings: SubsetSettings, withdrawn: Withdrawals) -> set[str]:
@@ -36,14 +37,18 @@ def _choose(usable: Selection, settings: SubsetSettings, withdrawn: Withdrawals)
     return chosen
 
 
+def _name_of(release: Release) -> str:
+    return printable(release.path.resolve().name)
+
+
 def _rejected_in_subset(store: Store, source: Release) -> set[str]:
     """Check that an earlier subset is of this source, and apply the rows of its own `decisions.csv`."""
     store.info.bindings = []
     if store.earlier is None:
         return set()
-    lineage, held = Lineage(source), store.earlier.rows(MANIFEST, ["id", "subject_id"])
-    is_known = (lineage.knows(row["id"], row["subject_id"]) for row in held)
-    made_from(store.root, source.path, same=not store.earlier.header.samples or any(is_known))
+    held, origin = list(store.earlier.rows(MANIFEST, lineage.COLUMNS)), store.earlier.header.subset
+    has_same_name = origin is not None and origin.release == _name_of(source)
+    made_from(store.root, source.path, same=lineage.Lineage(source).is_source_of(held, by_name=has_same_name))
     decisions = decisions_of(store.earlier)
     store.info.bindings = decisions.bindings()
     return decisions.rejected | Selection(store.earlier).rejected
@@ -67,7 +72,7 @@ def subset(release: PathArg, out: PathArg, **options: Any) -> Summary:
         header = source.header
         store.info.licence, store.info.settings = header.licence, header.settings
         store.info.sources = header.sources_of(files)
-        store.info.subset = SubsetOrigin(**settings.model_dump(), of=header.maker)
+        store.info.subset = SubsetOrigin(**settings.model_dump(), of=header.maker, release=_name_of(source))
         source.check_none_withdrawn()
         store.commit()
     return store.summary

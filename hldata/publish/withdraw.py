@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from hldata.capture.scan.reading import copy_key, is_part_of, stored_reading
+from hldata.capture.scan.reading import Reading, copy_key, exposure_mark, is_part_of, stored_reading
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_paths
+from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.geometry import Frame
 from hldata.release.identity import stable_id
 from hldata.release.ledger import photos_of, read_ledger
@@ -59,17 +60,23 @@ class _Withdrawal:
         gone = withdrawn.subjects_called(typed) | ({loosely(typed)} if loosely(typed) in withdrawn else set())
         return dict.fromkeys(gone, "one that is withdrawn already") | self._names.fitting(typed)
 
-    def _fingerprint(self, file: FileRecord) -> str | None:
-        """hldata 0.2 stored none, but its working copy gives it."""
+    def _reading(self, file: FileRecord) -> Reading | None:
         with suppress(DamageError):
-            if not file.fingerprint and file.checksums:
-                reading = stored_reading(self.store.work, self.frame, file.checksums[0])
-                return reading.fingerprint if reading else None
-        return file.fingerprint
+            return stored_reading(self.store.work, self.frame, file.checksums[0]) if file.checksums else None
+        return None
 
-    def _remember(self, subjects: set[str], gone: list[FileRecord]) -> None:
+    def pictures_of(self, subjects: set[str]) -> list[str]:
+        """Their fingerprints. hldata 0.2 stored none, but its working copies give them."""
+        files = [file for file in self.files if file.subject_id in subjects]
+        readings = (self._reading(file) for file in files if not file.fingerprint)
+        return [each.fingerprint for each in (*files, *readings) if each and each.fingerprint]
+
+    def subjects_showing(self, pictures: FingerprintIndex) -> set[str]:
+        return {str(file.subject_id) for file in self.files if file.fingerprint and pictures.matches(file.fingerprint)}
+
+    def _remember(self, subjects: set[str], gone: list[FileRecord], pictures: list[str]) -> None:
         """Keep the hashes by which a later ingest or synth knows the files again."""
-        own = [file for file in gone if file.status != "duplicate"]
+        own = [file for file in gone if file.subject_id]
         ids = [file.photo_id for file in own if file.photo_id]
         checksums = [checksum for file in own for checksum in file.checksums or ()]
         is_blind = not any(file.fingerprint or file.checksums for file in own)
@@ -79,7 +86,10 @@ class _Withdrawal:
             *map(stable_id, checksums),
             *(stable_id(file.source_file) for file in own if is_blind),
         ]
-        withdrawn = self.store.withdrawn.with_marks(marks).with_pictures(filter(None, map(self._fingerprint, own)))
+        exposures = (exposure_mark(file.source_file, reading) for file in own if (reading := self._reading(file)))
+        withdrawn = self.store.withdrawn.with_marks([*marks, *filter(None, exposures)]).with_pictures(pictures)
+        sidecars = [file.source_file for file in gone if not self._subject_of(file)]
+        withdrawn = withdrawn.with_names(min(subjects), sidecars)
         for subject in subjects:
             withdrawn = withdrawn.with_names(subject, [name for name, owner in self.named if owner == subject])
         self.store.withdrawn = withdrawn
@@ -89,37 +99,48 @@ class _Withdrawal:
         keys = {copy_key(file.checksums[0], self.frame) for file in staying if file.checksums}
         return lambda name: name == PATHS or is_part_of(name, keys)
 
-    def remove(self, subjects: set[str]) -> Summary:
+    def remove(self, subjects: set[str], pictures: list[str]) -> Summary:
         store, release = self.store, self.release
-        gone = [file for file in self.files if self._subject_of(file) in subjects]
-        names = {file.source_file for file in gone}
+        names = {file.source_file for file in self.files if self._subject_of(file) in subjects}
         used = {file.source_file for file in self.files if self._subject_of(file)} - names
         names |= companions((file.source_file for file in self.files if not self._subject_of(file)), names, used)
         staying = [file for file in self.files if file.source_file not in names]
         store.add(Sample.of(row) for row in release.rows(MANIFEST) if row["subject_id"] not in subjects)
         store.add(files=staying)
-        self._remember(subjects, gone)
+        self._remember(subjects, [file for file in self.files if file.source_file in names], pictures)
         ids = {name for name, subject in self.named if subject in subjects}
         store.info.bindings = self._decisions.forget(ids)
         store.info.sources = store.info.sources_of(staying)
         sheet = self._decisions.sheet
-        store.commit(keep=self._needed_work(staying), sheet=sheet if sheet.exists else None)
+        store.commit(keep=self._needed_work(staying), sheet=None if sheet.is_blank else sheet)
         count = release.header.samples - store.summary.samples
         store.summary.notes.append(f"Withdrew {count} samples of subject {', '.join(sorted(subjects))}.")
         return store.summary
 
 
-def _subject_called(typed: str, withdrawals: list[_Withdrawal]) -> str:
+def _pictures_of(subjects: set[str], withdrawals: list[_Withdrawal]) -> list[str]:
+    return [picture for each in withdrawals for picture in each.pictures_of(subjects)]
+
+
+def _with_copies(subject: str, withdrawals: list[_Withdrawal]) -> set[str]:
+    """A copy of a source's picture, or that picture at another size, is the same subject under another id."""
+    pictures = FingerprintIndex(_pictures_of({subject}, withdrawals))
+    return {subject}.union(*(each.subjects_showing(pictures) for each in withdrawals))
+
+
+def _subjects_called(typed: str, withdrawals: list[_Withdrawal]) -> set[str]:
     fits = {subject: name for each in withdrawals for subject, name in each.subjects_called(typed.strip()).items()}
     if not fits:
         raise HldataError(
             f"{typed!r} is no subject, scene, sample or file of these releases. "
             "Give a subject_id, as the manifest and the review page show it."
         )
-    if len(fits) > 1:
+    subjects = _with_copies(next(iter(fits)), withdrawals)
+    is_repeated = all(subject in each.store.withdrawn for subject in fits for each in withdrawals)
+    if not (fits.keys() <= subjects or is_repeated):
         rivals = " and ".join(f"{name} (subject {subject})" for subject, name in fits.items())
         raise HldataError(f"{typed!r} fits {rivals}. Give the subject's id.")
-    return next(iter(fits))
+    return subjects
 
 
 def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summary]:
@@ -133,7 +154,8 @@ def withdraw(releases: PathArg | Iterable[PathArg], **options: Any) -> list[Summ
     with ExitStack() as locks:
         stores = [locks.enter_context(changing(release.path, release.header.command)) for release in opened]
         withdrawals = list(map(_Withdrawal, stores))
-        subjects = {_subject_called(typed, withdrawals) for typed in settings.subject}
-        summaries = [withdrawal.remove(subjects) for withdrawal in withdrawals]
+        subjects = {subject for typed in settings.subject for subject in _subjects_called(typed, withdrawals)}
+        pictures = _pictures_of(subjects, withdrawals)
+        summaries = [withdrawal.remove(subjects, pictures) for withdrawal in withdrawals]
     summaries[-1].notes.append("Export again to replace any exports. Networks trained before still hold what they saw.")
     return summaries

@@ -109,8 +109,9 @@ class Decisions:
 
     def _destination(self, row: Row, moved: set[str | None], seen: Counter[str]) -> str | None:
         """A photo of the scene that a row names, by the scene's id or by one of its files."""
-        staying = [photo for photo in self._scenes.get(loosely(row.scene.removeprefix("'")), []) if photo not in moved]
-        return staying[0] if staying else self._meaning(row, row.scene, "scene", seen)
+        if members := self._scenes.get(loosely(row.scene.removeprefix("'"))):
+            return min(members, key=moved.__contains__)
+        return self._meaning(row, row.scene, "scene", seen)
 
     @cached_property
     def _resolved(self) -> list[tuple[Row, str, Decision]]:
@@ -144,13 +145,16 @@ class Decisions:
     def rejected(self) -> set[str]:
         return {thing for thing, decision in self.by_id.items() if decision.verdict == "reject"}
 
-    def bindings(self) -> list[Binding]:
-        """Of all rows, for a command that applies them."""
+    def _check_sheet_is_there(self) -> None:
         if self.sheet.is_blank and self._info.bindings:
             raise HldataError(
                 f"{self.sheet.path} is missing or empty, so its decisions would be undone. Restore it; or, to undo "
                 f"them, save it with only this line: {HEADER.strip()}"
             )
+
+    def bindings(self) -> list[Binding]:
+        """Of all rows, for a command that applies them."""
+        self._check_sheet_is_there()
         files = [(_key("file", row.file), thing) for row, thing, _ in self._resolved]
         scenes = [(_key("scene", row.scene), each.joins) for row, _, each in self._resolved if each.joins]
         return sorted(files + scenes)
@@ -184,6 +188,7 @@ class Decisions:
 
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None], names: Mapping[str, str]) -> list[Binding]:
         """Write verdicts, by id, into the sheet; None takes one back. Returns the bindings, with the new rows'."""
+        self._check_sheet_is_there()
         unwritten = {thing: verdict for thing, verdict in verdicts.items() if verdict}
         for row in self.sheet.rows():
             fits = list(self.fitting(row.file))
@@ -201,6 +206,9 @@ class Decisions:
 
     def forget(self, gone: set[str]) -> list[Binding]:
         """Take the photos, samples and scenes with these ids out of the sheet. Returns the bindings that remain."""
+
+        if self.sheet.is_blank:  # It may yet be restored.
+            return [(key, thing) for key, thing in self._info.bindings or () if thing not in gone]
 
         def means_them(cell: str, column: str = "scene") -> bool:
             fits = self.fitting(cell, column).keys()

@@ -42,12 +42,15 @@ class ImageStore:
             self._empty_masks[size] = self.put("mask", "0" * 16, np.zeros(size[::-1], np.uint8))
         return self._empty_masks[size]
 
-    def sweep(self, used: Set[str]) -> None:
-        """Delete the images that this store wrote and no row uses."""
-        for role in ROLES:
-            for path in (self.root / role).glob("*"):
-                if f"{role}/{path.name}" not in used and _OWN_NAME.fullmatch(path.name):
-                    path.unlink()
+    def unused(self, used: Set[str]) -> list[str]:
+        """The images that this store wrote and no row uses."""
+        own = (
+            f"{role}/{path.name}"
+            for role in ROLES
+            for path in (self.root / role).glob("*")
+            if _OWN_NAME.fullmatch(path.name)
+        )
+        return [name for name in own if name not in used]
 
 
 def share(where: Array) -> float:

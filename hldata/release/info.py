@@ -26,13 +26,14 @@ class Source(_Part):
 
 
 class SubsetOrigin(_Part):
-    """How a subset was drawn. `of` is the command that made its images."""
+    """How a subset was drawn. `of` is the command that made its images, and `release` its source's folder."""
 
     on: Split | None
     pairs: int | None
     unlabelled: int | None
     seed: int
     of: str
+    release: str | None = None
 
 
 class Info(_Part):

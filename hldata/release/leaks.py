@@ -1,6 +1,6 @@
 """The one rule for "these two must share a split".
 
-They must if they have the same subject, are the same photo, or show the same or an all but identical picture.
+They must if they have the same subject, come from the same photo, or show the same or a near-identical picture.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
@@ -11,13 +11,14 @@ from typing import Any, Literal
 
 from hldata.errors import HldataError, UnusableImageError
 from hldata.imaging import Array, Pixels
+from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.near_duplicates import candidate_pairs, nearly_identical, sketch
 from hldata.imaging.read import read_image
 from hldata.parallel import Workers
 from hldata.release.reader import Release
-from hldata.release.schema import MANIFEST
+from hldata.release.schema import LEDGER, MANIFEST
 
-_COLUMNS = ["id", "subject_id", "split", "input", "target", "input_sha256", "target_sha256"]
+_COLUMNS = ["id", "scene_id", "subject_id", "split", "input", "target", "input_sha256", "target_sha256"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +33,8 @@ class Shown:
     """The release, or whatever else holds it."""
     photo: str | None = None
     checksum: str | None = None
+    fingerprint: str | None = None
+    """Of the source's picture, which is the same however that was cropped."""
     sketch: Array | None = None
     """Without one, it is not compared as a picture."""
 
@@ -42,26 +45,38 @@ class Link:
 
     first: Shown
     second: Shown
-    by: Literal["subject", "photo", "checksum", "picture"]
+    by: Literal["subject", "photo", "checksum", "source", "picture"]
 
     def __str__(self) -> str:
         first, second = self.first, self.second
         places = f"{first.split} of {first.origin} and in {second.split} of {second.origin}"
         if self.by in ("subject", "photo"):
             return f"The {self.by} {getattr(first, self.by)} is in {places}."
-        how = "the same" if self.by == "checksum" else "all but identical"
+        how = {"checksum": "the same", "source": "made from the same picture"}.get(self.by, "all but identical")
         return f"{first.picture} and {second.picture} are {how}, so one picture is in {places}."
 
 
 def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
     """What a release's samples show, but for the `rejected`. They have no sketches yet."""
     shown, is_captured = {}, release.header.maker == "ingest"
+    files = release.rows(LEDGER, ["scene_id", "photo_id", "fingerprint"])
+    fingerprints = {
+        file["photo_id" if is_captured else "scene_id"]: file["fingerprint"] for file in files if file["fingerprint"]
+    }
     for row in (row for row in release.rows(MANIFEST, _COLUMNS) if row["id"] not in rejected):
         role = "target" if row["target"] else "input"
         photo = row["id"] if is_captured else None
         if (key := (row["split"], row["subject_id"], row[role], photo)) not in shown:
             path, checksum = release.locate(row[role]), row[f"{role}_sha256"]
-            shown[key] = Shown(row["split"], row["subject_id"], path, str(release.path), photo, checksum)
+            shown[key] = Shown(
+                row["split"],
+                row["subject_id"],
+                path,
+                str(release.path),
+                photo,
+                checksum,
+                fingerprints.get(photo or row["scene_id"]),
+            )
     return list(shown.values())
 
 
@@ -92,6 +107,17 @@ def _sharing(shown: Sequence[Shown], by: Any, side: Callable[[Shown], Hashable])
                 yield Link(first, other, by)
 
 
+def _from_one_source(shown: Sequence[Shown]) -> Iterator[Link]:
+    known = [each for each in shown if each.fingerprint]
+    splits = sorted({each.split for each in known})
+    for number, split in enumerate(splits[1:], 1):
+        earlier = [each for each in known if each.split in splits[:number]]
+        index = FingerprintIndex([str(each.fingerprint) for each in earlier])
+        for each in (each for each in known if each.split == split):
+            for match in index.matches(str(each.fingerprint))[:1]:
+                yield Link(earlier[match.number], each, "source")
+
+
 def _confirm(load: Callable[[Any], Pixels], pictures: tuple[Any, Any]) -> bool:
     return nearly_identical(*map(load, pictures))
 
@@ -112,7 +138,11 @@ def find_links(
     pairs = [(a, b) for a, b in pairs if a.subject != b.subject and not (a.checksum and a.checksum == b.checksum)]
     pictures = [(a.picture, b.picture) for a, b in pairs]
     confirmed = workers.map(partial(_confirm, load), pictures, "Comparing look-alikes", batch=16)
-    return links + [Link(a, b, "picture") for (a, b), same in zip(pairs, confirmed, strict=True) if same]
+    links += [Link(a, b, "picture") for (a, b), same in zip(pairs, confirmed, strict=True) if same]
+    said = {frozenset((link.first.subject, link.second.subject)) for link in links}
+    return links + [
+        link for link in _from_one_source(shown) if frozenset((link.first.subject, link.second.subject)) not in said
+    ]
 
 
 def refuse_leaks(links: Iterable[Link], advice: str) -> None:

@@ -28,6 +28,11 @@ def stand_in_id(name: str) -> str:
     return stable_id("file", name)
 
 
+def stand_in_subject(scene_id: str | None) -> str:
+    """The subject of a scene without samples, which hldata 0.2 did not record."""
+    return stable_id("subject", scene_id)
+
+
 @dataclass(frozen=True)
 class _Named:
     name: str
@@ -50,7 +55,7 @@ def _from_0_2(release: Release, files: list[FileRecord]) -> list[FileRecord]:
 
     def with_scene(file: FileRecord) -> FileRecord:
         sample = scenes.get(file.scene_id, {})
-        subject_id = sample.get("subject_id") or stable_id("subject", file.scene_id)
+        subject_id = sample.get("subject_id") or stand_in_subject(file.scene_id)
         return replace(file, subject_id=subject_id, source=sample.get("source")) if file.scene_id else file
 
     files = list(map(with_scene, files))

@@ -1,6 +1,7 @@
 """Names are for people. This finds what a typed name means."""
 
 import difflib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,11 +20,16 @@ def spellings(name: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
+def without_card(name: str) -> str:
+    """The name under which a file was given, if an earlier card had taken that."""
+    return re.sub(r"^card-\d+/", "", name)
+
+
 def names_of(file: FileRecord) -> Iterator[str]:
     """A file's name in the release, and that name under the folder in which it was given."""
     yield file.source_file
     if file.source:
-        yield f"{file.source}/{file.source_file}"
+        yield f"{file.source}/{without_card(file.source_file)}"
 
 
 class Names:

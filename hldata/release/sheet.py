@@ -24,11 +24,11 @@ _MOVES = ("move", "movetoscene")
 _FILE_COLUMNS = ("sourcefile", "file", "filename")
 _SEPARATORS = ",;\t|"
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
-_LIKE_A_DECISION = re.compile(
-    rf"(\.\w{{3,4}}|[0-9a-f]{{16}})\W+({'|'.join([*_VERDICTS, *_MOVES])})\W*([{_SEPARATORS}]|$)",
-    re.IGNORECASE | re.MULTILINE,
-)
-"""A file's name or an id, and then a decision."""
+_WORDS = (*_VERDICTS, *_MOVES)
+_NAME = r"(?:\.[a-z]\w{2,3}|[0-9a-f]{16})"
+"""The end of a file's name, or an id."""
+_NAME_AND_DECISION = re.compile(rf"{_NAME}\W+(?:{'|'.join(_WORDS)})\b", re.IGNORECASE)
+_SWALLOWED_ROW = re.compile(rf"\n.*{_NAME}\"?\s*[{_SEPARATORS}]", re.IGNORECASE)
 
 
 def as_text(cell: str) -> str:
@@ -38,6 +38,10 @@ def as_text(cell: str) -> str:
 
 def _bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
+
+
+def _is_name(cell: str) -> bool:
+    return bool(re.search(rf"{_NAME}$", cell.strip(), re.IGNORECASE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ class Sheet:
             header = [_bare(cell) for cell in cells]
             file = next((name for name in _FILE_COLUMNS if name in header), None)
             if file and "decision" in header:
-                self._first, self._width = place + 1, len(header)
+                self._first, self._header, self._width = place + 1, header, len(header)
                 self._file, self._decision = header.index(file), header.index("decision")
                 self._scene = next((header.index(name) for name in ("scene", "sceneid") if name in header), None)
                 return True
@@ -96,9 +100,16 @@ class Sheet:
 
     def rows(self) -> list[Row]:
         """Raises for a line that may hold a decision which is in no row."""
-        for line, cells in self._lines[: self._first]:
-            if _LIKE_A_DECISION.search(self._separator.join(cells)):
+        for line, cells in self._lines:
+            if any(map(_SWALLOWED_ROW.search, cells)):
+                raise self.error(line, "a quotation mark is not closed, so the rows below are part of this one.")
+        for line, cells in self._lines[: self._first - 1]:
+            filled = [cell for cell in cells if cell.strip()]
+            has_two_cells = len(filled) > 1 and (_bare(filled[1]) in _WORDS or _is_name(filled[0]))
+            if has_two_cells or any(map(_NAME_AND_DECISION.search, filled)):
                 raise self.error(line, "this looks like a decision, but is not below the header. Move it there.")
+        if self._header.count("decision") > 1:
+            raise self.error(self._lines[self._first - 1][0], "there are two decision columns. Keep one.")
         rows = (self._row(line, cells) for line, cells in self._lines[self._first :])
         return [row for row in rows if row]
 
@@ -106,22 +117,28 @@ class Sheet:
         columns = (self._file, self._decision, self._scene)
         file, said, scene = (cells[n].strip() if n is not None and n < len(cells) else "" for n in columns)
         word = _bare(said)
-        is_comment = file.startswith("#") and word not in (*_VERDICTS, *_MOVES)
+        is_comment = file.startswith("#") and word not in _WORDS
         if is_comment or word == "decision" or not "".join(cells).strip():
             return None
-        others = [cell for n, cell in enumerate(cells) if n not in columns]
-        if any("\n" in cell and _LIKE_A_DECISION.search(cell) for cell in cells):
-            raise self.error(line, "a quotation mark is not closed, so the rows below are part of this one. Close it.")
-        if _LIKE_A_DECISION.search(file) and not said:
+        if _NAME_AND_DECISION.search(file) and not said:
             raise self.error(line, f"the row is one cell. Put {self._separator!r} between its cells, without quotes.")
-        is_shifted = not said and any(_bare(cell) in _VERDICTS for cell in others)
-        if is_shifted or _LIKE_A_DECISION.search(self._separator.join(others)):
+        if self._has_stray_decision(cells, has_own=bool(said)):
             raise self.error(line, "a decision stands in another column. Put each in a row of its own, as the header.")
-        if said and word not in (*_VERDICTS, *_MOVES):
+        if said and word not in _WORDS:
             raise self.error(line, f"{said!r} is no decision. Write accept, reject, reference or move.")
         if word in _MOVES and not scene:
             raise self.error(line, "move needs a scene. Give its id, or the name of any file in it.")
         return Row(line, file, _VERDICTS.get(word), scene, cells) if file or said or scene else None
+
+    def _has_stray_decision(self, cells: list[str], *, has_own: bool) -> bool:
+        """Whether the row's decision has slipped into another column, or a second row follows on its line."""
+        for column, cell in enumerate(cells):
+            is_ledgers = self._header[column : column + 1] == ["status"]  # In a sheet made from files.parquet.
+            if column != self._decision and not is_ledgers and _bare(cell) in _WORDS:
+                follows_a_name = column > 0 and column - 1 != self._file and _is_name(cells[column - 1])
+                if follows_a_name or not has_own:
+                    return True
+        return False
 
     def add(self, name: str, verdict: Verdict) -> None:
         cells = [""] * self._width

@@ -4,6 +4,7 @@ Images go straight to their final names. The tables and `release.json` are writt
 rename. Only then are unused images and working files deleted.
 """
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +18,7 @@ from pydantic import TypeAdapter
 import hldata
 from hldata.errors import HldataError, LossError
 from hldata.files import WORK, checksum, files_under, write_atomically
-from hldata.outputs import COMMITTED, LOCK, check_output, claimed, current, locked
+from hldata.outputs import COMMITTED, check_output, claimed, current, locked
 from hldata.receipts import Receipt
 from hldata.release.images import ROLES, ImageStore
 from hldata.release.info import INFO, Info
@@ -32,6 +33,9 @@ from hldata.release.withdrawals import Withdrawals
 from hldata.release.workspace import Workspace
 
 _STAGING, _RECEIPT = "staging", "receipt"
+_UNUSED = "unused"
+"""Committed with the tables: the files to delete. If a command is killed before it has, the next one does."""
+_OWN_WORK = re.compile(r"(copies|memo)/[\w.]+|receipt|unfinished|(seen|paths|inventory|finished)\.json|[\w.]+\.part")
 _SUMMARY = TypeAdapter(tuple[Summary], config={"defer_build": True})
 
 
@@ -105,9 +109,9 @@ class Store:
         info.withdrawn, info.withdrawn_pictures = sorted(self.withdrawn.marks), list(self.withdrawn.pictures)
         (staging / PAGE).write_bytes(self._page.render(info, self.summary).encode(errors="backslashreplace"))
         info.checksums = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
+        unused = [*self.images.unused(self._images_used), *_unused_work(self.work.folder, keep)]
+        (staging / _UNUSED).write_text("\n".join(unused))
         _commit(self.root, info, sheet)
-        self.images.sweep(self._images_used)
-        _sweep_work(self.work.folder, keep)
 
     @contextmanager
     def _open(self) -> Iterator["Store"]:
@@ -135,13 +139,19 @@ def _move_into_place(root: Path) -> None:
     for name in (MANIFEST, LEDGER, PAGE, DECISIONS, INFO):
         with suppress(FileNotFoundError):
             (root / WORK / COMMITTED / name).replace(root / name)
+    if (unused := root / WORK / COMMITTED / _UNUSED).exists():
+        _delete(root, unused.read_text().splitlines())
     shutil.rmtree(root / WORK / COMMITTED, ignore_errors=True)
 
 
-def _sweep_work(work: Path, keep: Callable[[str], bool]) -> None:
-    for name, entry in files_under(work):
-        if name != LOCK and not keep(name):
-            Path(entry).unlink()
+def _unused_work(work: Path, keep: Callable[[str], bool]) -> list[str]:
+    return [f"{WORK}/{name}" for name, _ in files_under(work) if _OWN_WORK.fullmatch(name) and not keep(name)]
+
+
+def _delete(root: Path, names: list[str]) -> None:
+    for name in names:
+        if ".." not in name and name.startswith((WORK, *ROLES)):
+            (root / name).unlink(missing_ok=True)
 
 
 def _existing(root: Path) -> Release | None:
@@ -164,13 +174,14 @@ def changing(root: Path, command: str, reads: Sequence[Path] = ()) -> Iterator[S
                 yield store
         except HldataError as error:
             if (kept := _existing(root)) is not None:
-                store.images.sweep({row[role] for row in kept.rows(MANIFEST, list(ROLES)) for role in ROLES})
+                used = {row[role] for row in kept.rows(MANIFEST, list(ROLES)) for role in ROLES}
+                _delete(root, store.images.unused(used))
             elif not any(path for role in ROLES for path in (root / role).iterdir()):
                 for folder in (WORK, *ROLES):
                     shutil.rmtree(root / folder, ignore_errors=True)
                 raise
             if isinstance(error, LossError):  # After other errors, the working files spare the next try some work.
-                _sweep_work(work, work_before.__contains__)
+                _delete(root, _unused_work(work, work_before.__contains__))
             raise
 
 

@@ -43,6 +43,9 @@ class Withdrawals:
     def has_picture(self, fingerprint: str) -> bool:
         return bool(self.pictures and self._index.matches(fingerprint))
 
+    def resembles(self, fingerprint: str) -> bool:
+        return self._index.resembles(fingerprint)
+
     def subjects_called(self, typed: str) -> set[str]:
         """The withdrawn subjects that a name or an id once meant."""
         return set(self._subjects_by_name.get(_name_hash(loosely(typed.removeprefix("'"))), ()))

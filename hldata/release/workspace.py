@@ -64,6 +64,14 @@ class Workspace:
         except (ValueError, EOFError, UnusableImageError) as error:
             raise DamageError(path) from error
 
+    def check_whole(self, name: str) -> None:
+        """Raise for a file that is cut short, without reading it. It must be one that has a trailer."""
+        path, length = self.find(name) or self.folder / name, len(_trailer(b""))
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - length))
+            if not file.read().startswith(_TRAILER):
+                raise DamageError(path)
+
     def save_array(self, name: str, array: Array) -> None:
         buffer = io.BytesIO()
         np.save(buffer, array)

@@ -7,6 +7,7 @@ from hldata.errors import UnusableImageError
 from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.geometry import Frame
 from hldata.parallel import Workers
+from hldata.release.ledger import stand_in_subject
 from hldata.release.schema import FileRecord
 from hldata.sources.dataset import Item
 from hldata.sources.load import load_item
@@ -15,7 +16,7 @@ from hldata.synthesis.scene import Looks, scene_id_of
 
 def _looks(frame: Frame, item: Item) -> Looks | None:
     try:
-        return Looks.of(load_item(item, frame))
+        return Looks.of(item, load_item(item, frame), frame)
     except UnusableImageError:
         return None
 
@@ -32,14 +33,18 @@ class _Search:
         self._index = FingerprintIndex([str(scene.fingerprint) for scene in self._pictured])
         self._of_0_2 = {scene.scene_id: scene for scene in self.scenes if not scene.fingerprint}
         self._subjects_of_0_2 = {scene.subject_id: scene for scene in self._of_0_2.values()}
+        self._emptied = [each for each in self._of_0_2.values() if each.subject_id == stand_in_subject(each.scene_id)]
 
     def _candidates(self, item: Item, looks: Looks) -> list[tuple[float, FileRecord]]:
         """With their errors. hldata 0.2 kept no fingerprints, but made its ids from the clean image's pixels."""
         scenes = [(match.error, self._pictured[match.number]) for match in self._index.matches(looks.main)]
         if scene := self._of_0_2.get(scene_id_of(looks.subject_id, item.name)):
             return [*scenes, (0, replace(scene, subject_id=looks.subject_id))]
-        renamed = self._subjects_of_0_2.get(looks.subject_id)
-        return [*scenes, (0, renamed)] if renamed else scenes
+        renamed = [self._subjects_of_0_2[looks.subject_id]] if looks.subject_id in self._subjects_of_0_2 else []
+        renamed += [
+            scene for scene in self._emptied if scene.scene_id == scene_id_of(looks.subject_id, scene.source_file)
+        ]
+        return scenes + [(0, replace(scene, subject_id=looks.subject_id)) for scene in renamed]
 
     def match(self, seen: list[tuple[Item, Looks | None]]) -> None:
         """The nearest go first, and among equals an item that has kept its name."""
@@ -88,3 +93,23 @@ def with_earlier_ids(items: list[Item], found: dict[str, FileRecord]) -> list[It
         )
         for item in items
     ]
+
+
+def known_scenes(ledger: list[FileRecord]) -> list[FileRecord]:
+    """The rows of the scenes' own files, whether or not the last run used them."""
+    return [file for file in ledger if file.scene_id and file.status in ("input", "skipped")]
+
+
+def remembered(scenes: list[FileRecord], today: list[FileRecord]) -> list[FileRecord]:
+    """Rows for the scenes that today's ledger lacks, so that one which returns has its ids and decisions again."""
+    made, names = {file.scene_id for file in today}, {file.source_file for file in today}
+    rows = []
+    for scene in (scene for scene in scenes if scene.scene_id not in made):
+        name = scene.source_file
+        while name in names:
+            name = f"earlier/{name}"
+        names.add(name)
+        rows.append(
+            replace(scene, source_file=name, status="skipped", reason="absent", message="Used in an earlier run.")
+        )
+    return rows

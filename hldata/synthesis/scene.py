@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from hldata.errors import UnusableImageError
-from hldata.imaging import Array, Size, Warp
-from hldata.imaging.fingerprint import fingerprint
+from hldata.imaging import Array, Size, Warp, size_of
+from hldata.imaging.fingerprint import FingerprintIndex, fingerprint, frame_for_fingerprint
 from hldata.imaging.geometry import Frame, Window, project, translation
 from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.read import CRASHED
@@ -34,8 +34,10 @@ class Looks:
     target: str
 
     @classmethod
-    def of(cls, loaded: Loaded) -> "Looks":
+    def of(cls, item: Item, loaded: Loaded, frame: Frame) -> "Looks":
         subject_id = hashlib.sha256(np.ascontiguousarray(loaded.target).data).hexdigest()[:16]
+        if size_of(loaded.target) != loaded.size and frame_for_fingerprint(frame) != frame:
+            loaded = load_item(item, frame_for_fingerprint(frame))
         target = fingerprint(loaded.target)
         return cls(subject_id, target if loaded.input is None else fingerprint(loaded.input), target)
 
@@ -102,8 +104,10 @@ class SceneMaker:
     images: ImageStore
     source: str
     rejected: frozenset[str]
+    rejected_pictures: FingerprintIndex
+    """Of the scenes that have a rejected sample, which a further copy would bring back."""
     withdrawn: Withdrawals
-    renamed: frozenset[str]
+    taken: frozenset[str]
     """Ids that a new scene can't have."""
     edition: str
 
@@ -145,16 +149,18 @@ class SceneMaker:
         settings, frame = self.settings, Frame.of(self.settings)
         try:
             loaded = load_item(item, frame)
-            looks = Looks.of(loaded)
+            looks = Looks.of(item, loaded, frame)
             if nothing := self._unless_withdrawn(item, looks):
                 return nothing
+            if not item.scene_id and self.rejected_pictures.matches(looks.main):
+                return Made([], ledger_rows(item, "by_decision", "It is a copy of a picture with rejected samples."))
             fitted = (fit_repaired if settings.repair else fit_as_is)(loaded, frame)
         except UnusableImageError as error:
             return Made([], ledger_rows(item, error.reason, str(error)))
         assert fitted.warp is not None
         subject_id = item.subject_id or looks.subject_id
         scene_id = item.scene_id or scene_id_of(subject_id, item.name)
-        while not item.scene_id and scene_id in self.renamed:
+        while not item.scene_id and scene_id in self.taken:
             scene_id = stable_id(scene_id)
         warp = fitted.warp @ translation(*-np.array(fitted.window.margin))
         columns = {

@@ -63,7 +63,9 @@ def placed(
     def shown(n: int) -> Shown:
         sample = samples[n]
         picture = root / str(sample.target)
-        return Shown(claims[n].split, sample.subject_id, picture, checksum=sample.target_sha256, sketch=made[n].sketch)
+        *_, fingerprint = (file.fingerprint for file in made[n].files if file.fingerprint)
+        known = Shown(claims[n].split, sample.subject_id, picture, checksum=sample.target_sha256)
+        return replace(known, fingerprint=fingerprint, sketch=made[n].sketch)
 
     while links := find_links(list(numbers := {shown(n): n for n in claims}), workers):
         for link in links:

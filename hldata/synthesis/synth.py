@@ -2,12 +2,13 @@
 
 import heapq
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path
+from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.geometry import Frame
 from hldata.outputs import made_from
 from hldata.parallel import Workers
@@ -29,7 +30,8 @@ from hldata.settings import SynthSettings
 from hldata.sources.dataset import Dataset, Item
 from hldata.sources.detect import find_dataset
 from hldata.sources.walk import folder_of, printable, walk
-from hldata.synthesis.earlier import recognise, with_earlier_ids
+from hldata.synthesis.degrade import KINDS
+from hldata.synthesis.earlier import known_scenes, recognise, remembered, with_earlier_ids
 from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
 from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
@@ -86,6 +88,7 @@ class _Job:
     store: Store
     workers: Workers
     released: list[dict[str, Any]]
+    scenes: list[FileRecord] = field(default_factory=list)
 
     @classmethod
     def planned(cls, source: Path | None, settings: SynthSettings, store: Store, workers: Workers) -> "_Job":
@@ -101,11 +104,11 @@ class _Job:
         job = cls(source, dataset, dataset.items if dataset else [], settings, store, workers, released)
         if source and earlier is not None:
             job._know_source_again(source, earlier)
-        job.items = _choose(job.items, settings)
+        job.items = _choose(job.items, settings, {scene.scene_id for scene in job.scenes if scene.status == "input"})
         return job
 
     def _know_source_again(self, source: Path, earlier: Release) -> None:
-        scenes = [file for file in read_ledger(earlier) if file.status == "input"]
+        self.scenes = scenes = known_scenes(read_ledger(earlier))
         found = recognise(self.items, scenes, Frame.of(SynthSettings.over(earlier.header.settings, {})), self.workers)
         self.items = with_earlier_ids(self.items, found)
         let_go = set()
@@ -113,7 +116,14 @@ class _Job:
             lineage = Lineage(self.dataset.release)
             let_go = {scene.scene_id for scene in scenes if lineage.knows(scene.photo_id, scene.subject_id)}
             let_go -= {item.scene_id for item in self.items}
-        made_from(self.store.root, source, same=bool(found or let_go or not scenes))
+            names = {item.name for item in self.items}
+            shares_images = any(scene.source_file in names for scene in scenes)
+            has_same_name = earlier.header.sources[0].name == printable(folder_of(source).name)
+            made_from(self.store.root, source, same=shares_images or has_same_name or not found)
+            gone = {scene.scene_id for scene in scenes if lineage.has_withdrawn(scene.subject_id)}
+            self.scenes = [scene for scene in scenes if scene.scene_id not in gone]
+        if any(scene.fingerprint for scene in scenes):  # Or else it is of hldata 0.2, and guarded only against losses.
+            made_from(self.store.root, source, same=bool(found or let_go))
         self.released = [row for row in self.released if row["scene_id"] not in let_go]
 
     def make(self, edition: str) -> None:
@@ -129,7 +139,16 @@ class _Job:
         name = (dataset.name or printable(folder_of(self.source).name)) if dataset and self.source else "drawn"
         portable = settings.model_copy(update={key: path for key, path in _paths(settings).items() if key != "layout"})
         load_lettering(portable.fonts, portable.words, edition)
-        maker = SceneMaker(portable, store.images, name, rejected, store.withdrawn, _renamed(self.items), edition)
+        maker = SceneMaker(
+            portable,
+            store.images,
+            name,
+            rejected,
+            self._pictures_of(rejected),
+            store.withdrawn,
+            self._taken_ids(),
+            edition,
+        )
         if dataset:
             self._convert(dataset, maker)
         else:
@@ -145,6 +164,22 @@ class _Job:
         store.summary.note_empty_test(settings.shares[2])
         if changed:
             store.summary.notes.append(f"The whole release now follows today's {changed}.")
+
+    def _pictures_of(self, rejected: Set[str]) -> FingerprintIndex:
+        def has_rejected(scene: FileRecord) -> bool:
+            variants = range(self.settings.variants)
+            return any(stable_id(scene.scene_id, kind, variant) in rejected for kind in KINDS for variant in variants)
+
+        return FingerprintIndex(
+            [scene.fingerprint for scene in self.scenes if rejected and scene.fingerprint and has_rejected(scene)]
+        )
+
+    def _taken_ids(self) -> frozenset[str]:
+        """Those of earlier scenes whose names have become free, and may now be a new item's."""
+        in_place = {item.scene_id for item in self.items if item.scene_id == scene_id_of(item.subject_id, item.name)}
+        return frozenset(
+            str(scene.scene_id) for scene in self.scenes if scene.fingerprint and scene.scene_id not in in_place
+        )
 
     @property
     def _splits_anew(self) -> bool:
@@ -198,7 +233,8 @@ class _Job:
         withdrawn |= set(filter(self.store.withdrawn.subjects_called, names))
         staying = {file.name for item in dataset.items for file in item.files} - withdrawn
         withdrawn |= companions((file.source_file for file in dataset.unused), withdrawn, staying)
-        self.store.add(files=[*rows.values(), *(file for file in unread if file.source_file not in withdrawn)])
+        files = [*rows.values(), *(file for file in unread if file.source_file not in withdrawn)]
+        self.store.add(files=[*files, *remembered(self.scenes, files)])
         self.store.summary.count_withdrawn(len(withdrawn))
 
 
@@ -214,20 +250,14 @@ def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
         raise HldataError("--severity is for rendered glare, and this source has its own. Leave it out.")
 
 
-def _choose(items: list[Item], settings: SynthSettings) -> list[Item]:
+def _choose(items: list[Item], settings: SynthSettings, released: Set[str | None]) -> list[Item]:
     """The subset for `count`, which only grows with it. Released scenes come first, however the source has grown."""
 
     def turn(item: Item) -> tuple[bool, str]:
-        return item.scene_id is None, stable_id(settings.seed, item.name)
+        return item.scene_id not in released, stable_id(settings.seed, item.name)
 
     names = {item.name for item in heapq.nsmallest(settings.count or len(items), items, key=turn)}
     return [item for item in items if item.name in names]
-
-
-def _renamed(items: list[Item]) -> frozenset[str]:
-    """The ids of released scenes that were made under another name, which a new item may now have."""
-    known = (item for item in items if item.scene_id)
-    return frozenset(str(item.scene_id) for item in known if item.scene_id != scene_id_of(item.subject_id, item.name))
 
 
 def _describe(dataset: Dataset, settings: SynthSettings, notes: list[str]) -> None:

@@ -25,6 +25,11 @@ def shrunk(path):
     path.unlink()
 
 
+def shrunk_in_place(path):
+    image = Image.open(path)
+    image.resize((230, 172), Image.Resampling.LANCZOS).save(path, exif=image.getexif())
+
+
 def retimed(path):
     path.write_bytes(path.read_bytes().replace(b"2030:01:01", b"2031:05:05"))
 
@@ -42,6 +47,11 @@ CHANGES = {
     "turned": turned,
     "recompressed": recompress,
     "recompressed twice": lambda path: (recompress(path), recompress(path, quality=60)),
+    "retimed and shrunk": lambda path: (retimed(path), shrunk_in_place(path)),
+    "sent twice": lambda path: (
+        recompress(path),
+        recompress(path, path.with_name(f"x{path.name}"), tags=False, quality=70),
+    ),
     "stripped and renamed": lambda path: recompress(path, path.with_name(f"x{path.name}"), tags=False, quality=60),
     "converted": lambda path: recompress(path, path.with_suffix(".webp"), tags=False),
     "shrunk": shrunk,
@@ -97,8 +107,14 @@ def test_a_name_that_fits_two_photos_is_refused_with_both(release, tmp_path):
     with pytest.raises(hldata.HldataError, match="line 2") as refusal:
         hldata.ingest(tmp_path / "B", release)
     assert all(id_of(release, name) in str(refusal.value) for name in ("IMG_0002.JPG", "card-2/IMG_0002.JPG"))
-    decide(release, "A/IMG_0002.JPG,reject", "card-2/IMG_0005.JPG,reject")
-    assert hldata.ingest(tmp_path / "B", release).samples == 6
+    decide(release, "A/IMG_0002.JPG,reject", "card-2/IMG_0005.JPG,reject", "B/IMG_0006.JPG,reject")
+    hldata.ingest(tmp_path / "B", release)
+    files = hldata.open(release).files
+    assert set(files.query("reason == 'by_decision'")["source_file"]) == {
+        "IMG_0002.JPG",
+        "card-2/IMG_0005.JPG",
+        "card-2/IMG_0006.JPG",
+    }
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
@@ -171,6 +187,19 @@ def test_synth_knows_its_source_after_a_change(tmp_path, change):
         save(source / "again.jpg", poster(1), quality=70)
     hldata.synth(source, out, size="128x96")
     assert len(before) == 8 and before.items() < placed(out).items() and len(placed(out)) == 11
+
+
+def test_a_rejected_picture_returns_neither_as_a_copy_nor_after_an_absence(tmp_path):
+    source, out = tmp_path / "clean", tmp_path / "r"
+    files = [save(source / f"{n}.jpg", poster(n)) for n in range(2)]
+    hldata.synth(source, out, **SMALL)
+    decide(out, *(f"{sample},reject" for sample in list(placed(out))[:3]))
+    shutil.copy(files[0], source / "copy.jpg")
+    assert hldata.synth(source, out).samples == 3
+    (source / "copy.jpg").unlink(), files[0].rename(tmp_path / "away.jpg")
+    hldata.synth(source, out)
+    recompress(tmp_path / "away.jpg", source / "back.jpg")
+    assert hldata.synth(source, out).samples == 3
 
 
 def test_a_grown_source_keeps_the_scenes_that_count_drew(tmp_path):

@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+from functools import partial
 from itertools import permutations
 
 import pyarrow.parquet as pq
@@ -77,6 +78,14 @@ def test_what_was_made_from_another_source_is_not_replaced(release, tmp_path):
         with pytest.raises(hldata.HldataError, match="another source"):
             make(namesake, tmp_path / name)
         assert everything(tmp_path / name) == before
+
+
+def test_a_release_with_the_same_ids_is_another_source_too(trained, tmp_path):
+    hldata.synth(out=tmp_path / "larger", count=3, split="1,0,0", size="128x96")
+    for name, make in {"export": partial(hldata.export, format="hf"), "subset": hldata.subset}.items():
+        make(trained / "drawn", tmp_path / name)
+        with pytest.raises(hldata.HldataError, match="another source"):
+            make(tmp_path / "larger", tmp_path / name)
 
 
 def test_synth_tells_its_source_from_one_with_the_same_names_and_sizes(tmp_path):

@@ -42,6 +42,7 @@ def test_nothing_uses_a_rejected_sample(release, tmp_path, rejected, left):
         ",IMG_0005.JPG,reject",
         ",reject",
         "IMG_0005.JPG,?",
+        '# checked by Ann,"batch 1\nIMG_0005.JPG,reject',
         "IMG_0055.JPG,reject",
     ],
 )
@@ -54,7 +55,13 @@ def test_a_row_that_is_not_understood_stops_every_command(card_a, release, tmp_p
 
 
 def test_notes_are_not_decisions(card_a, release):
-    decide(release, "# Tuesday", 'IMG_0002.JPG,,,"ask Ann,\nthen reject"', "IMG_0005.JPG,reject,,keep", ",,,the end")
+    decide(
+        release,
+        "# Tuesday",
+        'IMG_0002.JPG,,,"ask Ann,\nthen reject"',
+        "IMG_0005.JPG,reject,,unlike IMG_0004.JPG (ref)",
+        ",,,the end",
+    )
     assert hldata.ingest(card_a, release).samples == 3
     (release / "decisions.csv").write_text("IMG_0002.JPG,reject\nsource_file,decision\n")
     with pytest.raises(hldata.HldataError, match=r"line 1: .* not below the header"):
@@ -65,10 +72,11 @@ def test_a_lost_sheet_takes_no_decision_back(card_a, release):
     decide(release, "IMG_0005.JPG,reject")
     hldata.ingest(card_a, release)
     (release / "decisions.csv").write_text("")
+    hldata.withdraw(release, subject="IMG_0002.JPG")
     with pytest.raises(hldata.HldataError, match="missing or empty"):
         hldata.ingest(card_a, release)
     decide(release)
-    assert hldata.ingest(card_a, release).samples == 4
+    assert hldata.ingest(card_a, release).samples == 2
 
 
 def test_a_row_that_only_ingest_can_apply_waits_for_it(card_a, release, tmp_path):
@@ -102,7 +110,7 @@ def recompressed(tmp_path):
     path = save(tmp_path / "photos" / "a.jpg", surface(0))
     hldata.synth(path.parent, tmp_path / "train", split="1,0,0", size="256x176")
     recompress(path, quality=60)
-    hldata.synth(path.parent, tmp_path / "test", split="0,0,1", size="256x176")
+    hldata.synth(path.parent, tmp_path / "test", split="0,0,1", size="128x128")
     return [tmp_path / "train", tmp_path / "test"]
 
 
@@ -148,3 +156,11 @@ def test_synth_gives_near_copies_one_split_and_keeps_it(tmp_path):
     samples = hldata.open(out).samples
     assert len(samples) == 60 and samples.groupby(samples["source_file"].str[0])["split"].nunique().max() == 1
     assert samples["split"].nunique() > 1 and hldata.verify(out)
+
+
+def test_a_move_changes_no_other_photos_split(card_a, tmp_path):
+    hldata.ingest(card_a, out := tmp_path / "out", split="0.5,0,0.5", **SMALL)
+    before = placed(out)
+    decide(out, *(f"IMG_000{n}.JPG,move,IMG_0001.JPG" for n in (4, 5, 6)))
+    hldata.ingest(card_a, out)
+    assert len(placed(out)) == 2 and placed(out).items() < before.items()

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from PIL import Image, ImageOps
 
 import hldata
 from helpers import SMALL, camera_card, decide, everything, mentions, placed, poster, save
@@ -121,3 +122,22 @@ def test_a_changed_byte_in_a_working_copy_is_an_error(card_a, release, part):
     with pytest.raises(hldata.HldataError, match=f"{part} is damaged"):
         hldata.ingest(card_a, release, min_blur=1.1)
     assert placed(release) == before
+
+
+def test_an_edit_of_a_withdrawn_photo_and_a_lone_sidecar_stay_out(card_a, release):
+    (card_a / "IMG_0001.MOV").write_text("x")
+    hldata.ingest(card_a, release)
+    hldata.withdraw(release, subject="IMG_0002.JPG")
+    image = Image.open(card_a / "IMG_0002.JPG")
+    ImageOps.mirror(image.point(lambda level: 1.2 * level)).save(card_a / "IMG_0002.JPG", exif=image.getexif())
+    (card_a / "IMG_0001.JPG").unlink()
+    assert hldata.ingest(card_a, release).subjects == 1
+    assert not mentions(release, "IMG_0001") and not mentions(release, "IMG_0002")
+
+
+def test_a_picture_is_withdrawn_under_all_its_ids(tmp_path):
+    for name, seed, quality in (("a", 1, 95), ("a sent", 1, 70), ("b", 2, 95)):
+        save(tmp_path / "clean" / f"{name}.jpg", poster(seed, (1024, 768)), quality=quality)
+    for size in ("96x64", "512x352"):
+        hldata.synth(tmp_path / "clean", tmp_path / size, size=size)
+    assert [each.samples for each in hldata.withdraw(list(tmp_path.glob("*x*")), subject="a.jpg")] == [3, 3]

@@ -99,6 +99,7 @@ def test_a_release_is_whole_wherever_its_commit_is_cut(tmp_path, monkeypatch, su
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(store, "_move_into_place", cut)
         make(tmp_path / "out", count=3)
+    assert [finding.problem for finding in hldata.verify(tmp_path / "out").findings] == ["stray"]
     release = hldata.open(tmp_path / "out")
     assert release.info["samples"] == len(list(release)) == 9
     make(tmp_path / "out", count=4)

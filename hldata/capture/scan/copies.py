@@ -25,6 +25,9 @@ class Evidence:
     same_grain: bool | None
     same_time: bool | None
     same_name: bool
+    same_encoding: bool
+    """The same size and quantisation, as two shots of one camera have and a recompressed copy seldom does."""
+    has_quantisation: bool
     original_is_gone: bool
     """No other of today's files holds the photo."""
 
@@ -32,11 +35,12 @@ class Evidence:
     def is_copy(self) -> bool:
         if self.same_pixels or self.same_grain:
             return True
-        if self.same_time is False:
-            return False
-        # A file that was recompressed twice has other grain too, but it takes its original's place.
-        replaces_original = self.original_is_gone and bool(self.same_time or self.same_name)
-        return replaces_original or self.same_grain is None
+        takes_its_place = self.same_name and self.original_is_gone
+        if self.same_time is False:  # Either the clock was corrected, or this is another exposure.
+            return takes_its_place and not self.same_encoding
+        if takes_its_place or not self.same_encoding:
+            return True
+        return self.same_grain is None if self.has_quantisation else self.original_is_gone
 
     @property
     def strength(self) -> tuple[bool, ...]:
@@ -84,4 +88,13 @@ def weigh(scanned: Scanned, photo: Photo, match: Match, work: Workspace, frame: 
     same_pixels, is_gone = match.error == 0, not photo.files
     is_settled = same_pixels or (time is False and not is_gone)  # Spares a tripod's shots from being decoded again.
     grain = None if is_settled else _grain(scanned, photo, match.turns, work, frame)
-    return Evidence(same_pixels, grain, time, photo.was_called(scanned.file), is_gone)
+    new, old = scanned.reading, photo.reading
+    return Evidence(
+        same_pixels=same_pixels,
+        same_grain=grain,
+        same_time=time,
+        same_name=photo.was_called(scanned.file),
+        same_encoding=old is not None and (new.size, new.steps) == (old.size, old.steps),
+        has_quantisation=new.steps is not None,
+        original_is_gone=is_gone,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hldata.capture.scan.photos import Photo, unused_name, without_card
+from hldata.capture.scan.photos import Photo, unused_name
 from hldata.capture.scan.reading import Scanned, stored_reading
 from hldata.capture.scan.recognition import Recogniser, main_file
 from hldata.capture.scan.scanner import Scanner
@@ -11,6 +11,7 @@ from hldata.errors import HldataError
 from hldata.imaging.geometry import Frame
 from hldata.parallel import Workers
 from hldata.release.ledger import photos_of
+from hldata.release.names import without_card
 from hldata.release.schema import FileRecord
 from hldata.release.store import Store
 from hldata.release.withdrawals import companions
@@ -27,7 +28,9 @@ class Inventory:
     @property
     def records(self) -> Iterator[FileRecord]:
         """The ledger as far as it is known before the photos are judged."""
-        yield from (described(FileRecord(source_file="", status="input"), photo) for photo in self.photos)
+        for photo in self.photos:
+            yield (row := described(FileRecord(source_file="", status="input"), photo))
+            yield from (replace(row, source=scanned.file.source) for scanned in photo.files)
         yield from self.others
 
 
@@ -71,6 +74,7 @@ def take_inventory(
     withdrawn = {file.name for file in found.withdrawn_files}
     staying = {scanned.file.name for photo in found.photos for scanned in photo.files}
     withdrawn |= companions((row.source_file for row in unused), withdrawn, staying)
+    withdrawn |= {file.name for file in files if not file.is_image and store.withdrawn.subjects_called(file.name)}
     store.summary.count_withdrawn(len(withdrawn))
     unused = [row for row in unused if row.source_file not in withdrawn]
     others = _named(found.photos, unused, _absent(ledger, found.photos, files), ledger)

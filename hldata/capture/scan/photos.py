@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from hldata.capture.scan.reading import Reading, Scanned
 from hldata.release.identity import stable_id
+from hldata.release.names import without_card
 from hldata.release.schema import FileRecord
 from hldata.sources.walk import File
 
@@ -55,11 +56,6 @@ class Photo:
 
     def was_called(self, file: File) -> bool:
         return file.name in (self.name, without_card(self.name))
-
-
-def without_card(name: str) -> str:
-    """The name under which a file was given, if an earlier card had taken that."""
-    return re.sub(r"^card-\d+/", "", name)
 
 
 def unused_name(name: str, taken: set[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size
-from hldata.imaging.fingerprint import fingerprint
+from hldata.imaging.fingerprint import fingerprint, frame_for_fingerprint
 from hldata.imaging.geometry import Frame
 from hldata.imaging.png import encode_png
 from hldata.imaging.read import decode, read_bytes
@@ -70,6 +70,9 @@ def stored_reading(work: Workspace, frame: Frame, checksum: str) -> Reading | No
     reading: Reading = work.load(part_name(key, "json"), Reading)
     if not reading.fingerprint:  # hldata 0.2 stored none.
         reading = replace(reading, fingerprint=fingerprint(work.load_array(part_name(key, "view.npy"))))
+    else:
+        for part in _PARTS:
+            work.check_whole(part_name(key, part))
     return reading
 
 
@@ -78,9 +81,15 @@ def _sketch(view: View) -> Pixels:
     return np.clip(40 * np.array([view.sketch, view.relief.sketch]), -127, 127).astype(np.int8)
 
 
+def exposure_mark(name: str, reading: Reading) -> str | None:
+    """What an edit of a photo keeps: its bare name, its camera and its capture time."""
+    return stable_id(name.rpartition("/")[2], reading.camera, reading.taken[:19]) if reading.taken else None
+
+
 def is_withdrawn(withdrawn: Withdrawals, file: File, reading: Reading) -> bool:
     by_bytes, by_name = withdrawn.has_file(reading.checksum), withdrawn.has_only_name(file.name)
-    return by_bytes or by_name or withdrawn.has_picture(reading.fingerprint)
+    is_edit = exposure_mark(file.name, reading) in withdrawn and withdrawn.resembles(reading.fingerprint)
+    return by_bytes or by_name or is_edit or withdrawn.has_picture(reading.fingerprint)
 
 
 def read_file(work: Workspace, frame: Frame, withdrawn: Withdrawals, file: File) -> Scanned:
@@ -92,7 +101,7 @@ def read_file(work: Workspace, frame: Frame, withdrawn: Withdrawals, file: File)
         if stored := stored_reading(work, frame, checksum):
             _check_size(stored.size, frame)
             return Scanned(file, stored)
-        decoded = decode(data, file.path.suffix, frame)
+        decoded = decode(data, file.path.suffix, frame_for_fingerprint(frame))
         view = View(decoded.pixels)
         reading = Reading(
             checksum, decoded.size, decoded.taken, decoded.camera, decoded.steps, fingerprint(view.pixels)

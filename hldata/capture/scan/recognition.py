@@ -27,6 +27,11 @@ def _best_first(scanned: Scanned) -> tuple[object, ...]:
     return bool(scanned.problem), -area, not reading.taken, coarseness, len(name), natural_key(name)
 
 
+def _is_retimed(reading: Reading, stored: Reading) -> bool:
+    """Whether the very same pixels have a corrected capture time, by which later copies will be known."""
+    return reading.fingerprint == stored.fingerprint and same_time(reading, stored) is False
+
+
 @dataclass
 class Recogniser:
     """`photos` start as the release's, and gain today's. With `follow_turns`, a turned file turns its photo."""
@@ -146,7 +151,8 @@ class Recogniser:
         reading, stored = scanned.reading, photo.reading
         photo.files.append(scanned)
         is_larger = stored is not None and min(reading.size) > min(stored.size)
-        if not scanned.problem and (stored is None or (self.follow_turns if turns else is_larger)):
+        is_retimed = stored is not None and len(photo.files) == 1 and _is_retimed(reading, stored)
+        if not scanned.problem and (stored is None or (self.follow_turns if turns else is_larger or is_retimed)):
             photo.take_pixels_from(reading)
         elif turns:  # Its bytes are not remembered, so that the turn is seen again.
             self.turned += [scanned.file] if len(photo.files) == 1 else []
