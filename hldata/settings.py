@@ -149,7 +149,15 @@ class IngestSettings(FrameSettings):
     min_glare: float = Field(0.001, gt=0, lt=1, description="Share of the frame from which glare counts.")
     min_blur: float = Field(1.0, gt=0, description="Radius from which blur counts, in pixels of a 512-wide frame.")
     max_washed: float = Field(0.5, gt=0, le=1, description="Share of the print that may be clipped.")
+    rejudge: bool = Field(
+        False, exclude=True, description="List what judging all scenes again changes. --force does it."
+    )
     dry_run: bool = Field(False, exclude=True, description="Write nothing; list what to shoot again.")
+
+    def reshapes(self, stored: dict[str, Any]) -> bool:
+        """Whether a release with the `stored` settings would get other verdicts or pixels."""
+        shaping = self.recorded().keys() - {"split", "seed", "licence"}
+        return any(stored.get(name) != self.recorded()[name] for name in shaping)
 
 
 class SynthSettings(FrameSettings):

@@ -1,31 +1,31 @@
 """The `ingest` command."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hldata.capture.grouping import group_shots
-from hldata.capture.jobs import plan_jobs, run_jobs
+from hldata.capture.changes import changes
+from hldata.capture.cut.pairs import Cut
 from hldata.capture.memo import Memo
-from hldata.capture.pairing import Paired
+from hldata.capture.naming import Naming
+from hldata.capture.pipeline import Pipeline
+from hldata.capture.released import Released, applied
 from hldata.capture.scan.inventory import Inventory, described, take_inventory
-from hldata.capture.scan.reading import is_part_of
+from hldata.capture.scan.reading import copy_key, is_part_of
 from hldata.capture.scan.scanner import SEEN
-from hldata.capture.shots import Shot
-from hldata.capture.subjects import name_scenes, name_subjects
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path, as_paths
 from hldata.imaging.geometry import Frame
 from hldata.parallel import Workers
 from hldata.receipts import stamp
 from hldata.release import losses
-from hldata.release.decisions import Decisions
+from hldata.release.decisions import Decision, Decisions
 from hldata.release.identity import split_of
 from hldata.release.info import Source
 from hldata.release.ledger import photos_of, read_ledger
 from hldata.release.losses import Fate, refuse_losses
-from hldata.release.schema import MANIFEST, FileRecord
+from hldata.release.schema import MANIFEST, FileRecord, Sample
 from hldata.release.sheet import Sheet
 from hldata.release.store import Store, changing, rehearsing
 from hldata.release.summary import Summary
@@ -41,84 +41,92 @@ def ingest(sources: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -
     """
     asked = IngestSettings.over({}, options)
     folders, root = as_paths(sources), as_path(out)
-    if asked.dry_run and asked.scheduler:
-        raise HldataError("--dry-run works in a temporary folder, which a cluster can't see. Leave out --scheduler.")
-    with (rehearsing if asked.dry_run else changing)(root, "ingest", folders) as store:
+    is_rehearsal = asked.dry_run or (asked.rejudge and not asked.force)
+    if is_rehearsal and asked.scheduler:
+        raise HldataError("A dry run works in a temporary folder, which a cluster can't see. Leave out --scheduler.")
+    with (rehearsing if is_rehearsal else changing)(root, "ingest", folders) as store:
         settings = IngestSettings.over(store.info.remembered, options)
         files = walk_all(folders, may_be_empty=store.earlier is not None)  # A wiped card will do to apply decisions.
         given = stamp((f"{file.source}/{file.name}", file.path) for file in files)
-        receipt = store.receipt(settings.model_dump(), settings.force, given)
+        receipt = store.receipt(settings.model_dump(), settings.force, settings.rejudge, given)
         if unchanged := store.already_done(receipt):
             return unchanged
         _ingest(files, root, store, settings)
         store.record_done(receipt)
-    return replace(store.summary, path=None) if settings.dry_run else store.summary
+    return replace(store.summary, path=None) if is_rehearsal else store.summary
 
 
 def _ingest(files: list[File], root: Path, store: Store, settings: IngestSettings) -> None:
     frame, sheet = Frame.of(settings), Sheet(root)
-    ledger = read_ledger(store.earlier) if store.earlier is not None else []
+    ledger = _ledger(store, settings)
     changed = settings.changed_flags(store.info.settings)
-    guarded = _released(store, changed, settings)
-    refuse_losses(guarded, lambda row: _forecast(row, settings), f"This {changed}")
+    guarded = _guarded(store, changed, settings)
+    released = Released.of(store.earlier, ledger)
+    refuse_losses(guarded, lambda row: _forecast(released.files[row["id"]], row, settings), f"This {changed}")
     with Workers(settings.workers, settings.scheduler) as workers:
         inventory = take_inventory(files, ledger, store, frame, workers, follow_turns=settings.force)
         if not inventory.photos and store.earlier is None:
             raise HldataError(_nothing_usable(inventory))
         # A row that was written before today's run means the names of that time.
         decisions = Decisions(sheet, store.info, [*inventory.records, *ledger])
-        decided = decisions.by_id
-        for photo in inventory.photos:
-            if photo.id in decided and decided[photo.id].joins:  # It takes its new scene's ids, and brings none.
-                photo.scene_id = photo.subject_id = None
-        memo = Memo(store.work, workers)
-        shots = [Shot.of(photo, frame) for photo in inventory.photos]
-        jobs = plan_jobs(group_shots(shots, memo), decided) if shots else []
-        scenes = run_jobs(jobs, memo, settings, store.images, root)
-        rows = _add_rows(scenes, inventory, memo, store, settings)
-    decisions.check_in_effect(photos_of(rows), "The row can't take effect, so take it out or change it.")
+        photos, memo = {photo.id: photo for photo in inventory.photos}, Memo(store.work, workers)
+        judges_all = settings.rejudge or settings.reshapes(store.info.settings)
+        cuts, naming = Pipeline(photos, released, decisions.by_id, settings, memo, store.images, judges_all).run()
+    rows = photos_of(_add_rows(cuts, naming, inventory, decisions.by_id, store))
+    decisions.check_in_effect(rows, "The row can't take effect, so take it out or change it.")
     refuse_losses([row for row in guarded if row["id"] not in decisions.rejected], store.fate_of, f"This {changed}")
     store.info.bindings = decisions.bindings()
+    store.info.merged = {old: naming.merged.get(new, new) for old, new in store.info.merged.items()} | naming.merged
     _describe(inventory, store, settings)
-    if changed:
-        store.summary.notes.append(f"The whole release now follows today's {changed}.")
-    copies = {shot.key for shot in (*shots, *(scene.portrait for scene in scenes))}
-    store.commit(
-        keep=lambda name: name == SEEN or name in memo.used or is_part_of(name, copies),
-        sheet=None if sheet.exists else sheet,
-    )
+    store.summary.notes += naming.notes + [f"The whole release now follows today's {changed}."] * bool(changed)
+    if settings.rejudge:
+        store.summary.notes += changes(released.files, rows) or ["No verdict, scene or split changes."]
+        store.summary.notes += (
+            [] if settings.force else ["Add --force to judge the release again, and cut its pairs anew."]
+        )
+    copies = {copy_key(photo.checksums[0], frame) for photo in inventory.photos}
+    store.commit(keep=lambda name: name == SEEN or is_part_of(name, copies), sheet=None if sheet.exists else sheet)
 
 
-def _released(store: Store, changed: str, settings: IngestSettings) -> list[dict[str, Any]]:
+def _ledger(store: Store, settings: IngestSettings) -> list[FileRecord]:
+    """With each photo's split, unless the splits are to be drawn anew. hldata 0.2 drew them from the subject's id."""
+    if store.earlier is None:
+        return []
+    is_redrawn = (store.info.settings["split"], store.info.settings["seed"]) != (settings.split, settings.seed)
+
+    def with_split(file: FileRecord) -> FileRecord:
+        if not file.subject_id or (file.split and not is_redrawn):
+            return file
+        return replace(file, split=split_of(file.split_group or file.subject_id, settings.shares, settings.seed))
+
+    return list(map(with_split, read_ledger(store.earlier)))
+
+
+def _guarded(store: Store, changed: str, settings: IngestSettings) -> list[dict[str, Any]]:
     """The samples that must survive today's change of settings."""
     if store.earlier is None or not changed or settings.force:
         return []
     return list(store.earlier.rows(MANIFEST, losses.COLUMNS))
 
 
-def _forecast(row: dict[str, Any], settings: IngestSettings) -> Fate:
+def _forecast(file: FileRecord, row: dict[str, Any], settings: IngestSettings) -> Fate:
     """What the settings do to a released sample, as far as that is known before any photo is judged."""
-    split = split_of(row["subject_id"], settings.shares, settings.seed)
-    return Fate(split, has_target=settings.fuse or row["reference_kind"] != "fused")
+    assert file.split
+    return Fate(file.split, has_target=settings.fuse or row["reference_kind"] != "fused")
 
 
 def _add_rows(
-    scenes: list[Paired], inventory: Inventory, memo: Memo, store: Store, settings: IngestSettings
+    cuts: list[Cut], naming: Naming, inventory: Inventory, decisions: Mapping[str, Decision], store: Store
 ) -> list[FileRecord]:
-    """Name the scenes and subjects, and add all rows. Returns the ledger's."""
-    photos = {photo.id: photo for photo in inventory.photos}
-    members = [[photos[str(file.photo_id)] for file in scene.files] for scene in scenes]
-    scene_ids = name_scenes(members)
-    subject_ids = name_subjects(members, [scene.portrait for scene in scenes], memo)
-    rows = list(inventory.others)
-    for scene, its_photos, scene_id, subject_id in zip(scenes, members, scene_ids, subject_ids, strict=True):
-        for photo, outcome in zip(its_photos, scene.files, strict=True):
-            photo.scene_id, photo.subject_id = scene_id, subject_id
-            rows.append(described(outcome, photo))
-        split = split_of(subject_id, settings.shares, settings.seed)
-        for sample in scene.samples:
-            placed = replace(sample, scene_id=scene_id, subject_id=subject_id, split=split)
-            store.add([replace(placed, source=photos[sample.id].source, source_file=photos[sample.id].name)])
+    """In the order in which the photos were first named, so that no later change reorders them. Returns the ledger."""
+    photos, rows, samples = {photo.id: photo for photo in inventory.photos}, list(inventory.others), dict[str, Sample]()
+    for cut, place in zip(cuts, naming.places, strict=True):
+        for file in cut.files:
+            photo = photos[str(file.photo_id)]
+            rows.append(replace(described(file, photo), decided=applied(decisions.get(photo.id)), **vars(place)))
+        samples |= {sample.id: replace(sample, **vars(place)) for sample in cut.samples}
+    released = (photo for photo in inventory.photos if photo.id in samples)
+    store.add(replace(samples[photo.id], source=photo.source, source_file=photo.name) for photo in released)
     store.add(files=sorted(rows, key=lambda file: natural_key(file.source_file)))
     return rows
 

@@ -1,15 +1,15 @@
 """The unit of ingest's work: one group of shots, from working copies to written pairs."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from hldata.capture.grouping import Group
+from hldata.capture.cut.pairs import Cut, Cutter, outcome
+from hldata.capture.decide.verdict import GATE_REASONS
+from hldata.capture.link.scenes import Group, capture_order
 from hldata.capture.memo import Memo
-from hldata.capture.pairing import Paired, Pairer, record
-from hldata.capture.scene import find_scenes
+from hldata.capture.scene import Scene, SceneFinder
 from hldata.capture.shots import Shot
-from hldata.capture.takes import Bench
 from hldata.release.decisions import Decision
 from hldata.release.images import ROLES, ImageStore
 from hldata.release.workspace import Workspace
@@ -20,54 +20,45 @@ _NO_BEARING_ON_PIXELS = {"split", "seed", "licence"}
 
 @dataclass(frozen=True)
 class Job:
+    """`former_reference` stays one if all the other shots are rejected."""
+
     group: Group
     decisions: dict[str, Decision]
+    former_reference: Shot | None = None
 
 
-@dataclass(frozen=True)
-class _Worker:
-    workspace: Workspace
-    settings: IngestSettings
-    images: ImageStore
-
-    def __call__(self, job: Job) -> list[Paired]:
-        bench = Bench(self.workspace, self.settings, job.decisions)
-        struck = [shot for shot in job.group.shots if bench.decision(shot).verdict == "reject"]
-        shots = [shot for shot in job.group.shots if shot not in struck]
-        paired = [Paired(struck[0], [], [])] if not shots else []
-        for scene in find_scenes(bench, shots, declared=job.group.declared) if shots else ():
-            paired.append(Pairer(scene, bench, self.images).pair())
-        paired[0].files.extend(record(shot, "rejected", "by_decision") for shot in struck)
-        return paired
+def _hand_held(finder: SceneFinder, shots: list[Shot], images: ImageStore) -> list[Cut]:
+    """In doubt, make no pair: if none passes the last check, the scene is released unlabelled."""
+    cuts = [Cutter(scene, finder, images, may_fuse=finder.settings.fuse).cut() for scene in finder.hand_held(shots)]
+    if cuts[0].samples or not any(file.reason in GATE_REASONS for file in cuts[0].files):
+        return cuts
+    return [Cutter(scene, finder, images, may_fuse=False).cut() for scene in finder.hand_held(shots, may_label=False)]
 
 
-def plan_jobs(groups: list[Group], decisions: dict[str, Decision]) -> list[Job]:
-    """The groups with shots moved as decided, each with the decisions on its shots."""
-    home = {shot.id: n for n, group in enumerate(groups) for shot in group.shots}
-    members: defaultdict[int, list[Shot]] = defaultdict(list)
-    for shot in (shot for group in groups for shot in group.shots):
-        followed = [shot.id]
-        while (joins := decisions.get(followed[-1], Decision()).joins) in home and joins not in followed:
-            followed.append(joins)
-        # Shots that are moved to each other all go to one of them.
-        members[home[min(followed[followed.index(joins) :]) if joins in followed else followed[-1]]].append(shot)
-    return [
-        Job(
-            Group(shots, groups[n].declared),
-            {s.id: decisions[s.id] for s in shots if s.id in decisions},
-        )
-        for n, shots in sorted(members.items())
-    ]
+def _run(work: Workspace, settings: IngestSettings, images: ImageStore, job: Job) -> list[Cut]:
+    finder = SceneFinder(work, settings, job.decisions)
+    everyone = sorted(job.group.shots, key=capture_order)
+    shots = [shot for shot in everyone if job.decisions.get(shot.id, Decision()).verdict != "reject"]
+    if len(shots) > 1 and job.group.is_hand_held:
+        cuts = _hand_held(finder, shots, images)
+    elif shots:
+        scenes = finder.tripod(shots, is_declared=job.group.is_declared)
+        scenes = [Scene(scenes[0].base, True, [])] if shots == [job.former_reference] else scenes
+        cuts = [Cutter(scene, finder, images, may_fuse=settings.fuse).cut() for scene in scenes]
+    else:
+        cuts = [Cut([], [])]
+    cuts[0].files.extend(outcome(shot, "rejected", "by_decision") for shot in everyone if shot not in shots)
+    setup = "hand_held" if job.group.is_hand_held else "folder" if job.group.is_declared else "tripod"
+    return [Cut(cut.samples, [replace(file, setup=setup) for file in cut.files]) for cut in cuts]  # type: ignore[arg-type]
 
 
-def run_jobs(jobs: list[Job], memo: Memo, settings: IngestSettings, images: ImageStore, release: Path) -> list[Paired]:
-    """The scenes of all jobs. A job is done again only if it changed, or something it wrote is gone from `release`."""
+def run_jobs(jobs: list[Job], memo: Memo, settings: IngestSettings, images: ImageStore) -> list[list[Cut]]:
+    """Each job's scenes. One that an interrupted run has finished is not done again."""
 
-    def is_stored(scenes: list[Paired]) -> bool:
-        names = (getattr(sample, role) for scene in scenes for sample in scene.samples for role in ROLES)
-        portraits = (memo.workspace.find(scene.portrait.stored("view.npy")) for scene in scenes)
-        return all((release / name).exists() for name in names if name) and all(portraits)
+    def is_stored(cuts: list[Cut]) -> bool:
+        names = (getattr(sample, role) for cut in cuts for sample in cut.samples for role in ROLES)
+        return all(Path(images.root, name).exists() for name in names if name)
 
-    worker, shaping = _Worker(memo.workspace, settings, images), settings.model_dump(exclude=_NO_BEARING_ON_PIXELS)
-    found = memo.map(worker, jobs, list[Paired], lambda job: (job, shaping), "Pairing", valid=is_stored)
-    return [scene for scenes in found for scene in scenes]
+    shaping = settings.model_dump(exclude=_NO_BEARING_ON_PIXELS)
+    work = partial(_run, memo.workspace, settings, images)
+    return memo.map(work, jobs, list[Cut], lambda job: (job, shaping), "Pairing", valid=is_stored)

@@ -1,7 +1,7 @@
-"""Results of ingest's steps, remembered item by item, so that only new work is done."""
+"""Results of ingest's steps, remembered item by item, so that an interrupted run goes on where it stopped."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import hldata
@@ -19,7 +19,6 @@ class Memo:
 
     workspace: Workspace
     workers: Workers
-    used: set[str] = field(default_factory=set)
 
     def map(
         self,
@@ -34,7 +33,6 @@ class Memo:
     ) -> list[Result]:
         """`kind` is the result's type, and `key` gives all that an item's result depends on."""
         names = [f"memo/{stable_id(hldata.__version__, label, key(item))}.json" for item in items]
-        self.used.update(names)
         results = [self.workspace.recall(name, kind) for name in names]
         missing = [n for n, result in enumerate(results) if result is None or not valid(result)]
         for n, result in zip(

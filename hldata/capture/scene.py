@@ -1,95 +1,205 @@
-"""Work a group of shots out into scenes, each with its leader and the verdict on every other shot."""
+"""Work a group of shots out into scenes: register them, choose the reference, and measure each shot against it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import cv2
+import numpy as np
 
-from hldata.capture.fusion import MOST_FUSED, fuse, typical
-from hldata.capture.leader import Leader, choose_leader
-from hldata.capture.occlusion import is_occluded
+from hldata.capture.compare.canvas import subject_pictures
+from hldata.capture.compare.glare_votes import Glimpse, cleanness, glimpses_of, level_exposures
+from hldata.capture.compare.measure import Measured, Measurements, compared, register
+from hldata.capture.compare.stamps import unstamped_rows
+from hldata.capture.cut.fusion import MOST_FUSED, fuse, typical
+from hldata.capture.decide.reference import choose, is_confirmed, named_references, sharp_shots
+from hldata.capture.decide.verdict import fault_of
+from hldata.capture.link.look_alikes import look_alikes
+from hldata.capture.link.planes import planes_from_anchor
 from hldata.capture.shots import Picture, Shot
-from hldata.capture.strangers import find_strangers
-from hldata.capture.takes import Bench, Take
-from hldata.capture.witnesses import level_exposures
-from hldata.imaging import Pixels
+from hldata.imaging import Pixels, Warp
+from hldata.imaging.align import turns_of
 from hldata.imaging.colour import to_linear, to_srgb
-from hldata.imaging.geometry import pull
+from hldata.imaging.geometry import quarter_turns
 from hldata.imaging.tone import Tone
 from hldata.imaging.view import View
+from hldata.release.decisions import Decision
+from hldata.release.workspace import Workspace
+from hldata.settings import IngestSettings
+
+_STAMP_WITNESSES = 3
+_FUSED_FROM = 2
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`leader` gives the frame. If it is `clean` it is the reference, and has no take. Otherwise `fused` holds the
-    shots that a reference can be estimated from, each with the tone to undo first."""
+    """`base` gives the frame. If it `is_reference` it is not among `shots`. Otherwise `fused` holds the shots that a
+    reference can be estimated from, each with the tone to undo first."""
 
-    leader: Picture
-    clean: bool
-    takes: list[Take]
+    base: Picture
+    is_reference: bool
+    shots: list[Measured]
+    rows: slice = field(default_factory=lambda: slice(None))
+    """Of the base's view: those that no stamp lies in."""
     fused: dict[Shot, Tone] = field(default_factory=dict)
-    fused_view: View | None = None
 
 
-def find_scenes(bench: Bench, shots: list[Shot], *, declared: bool) -> list[Scene]:
-    scenes, waiting = [], [shots]
-    while waiting:
-        group = waiting.pop()
-        if len(group) == 1:
-            scenes.append(Scene(Picture(bench.workspace, group[0]), False, [Take.alone(group[0])]))
-            continue
-        leader, takes = _lead(bench, group)
-        if strangers := find_strangers(bench, leader, takes, declared=declared):
-            waiting += [[shot for shot in group if (shot in strangers) == side] for side in (True, False)]
-        else:
-            scenes.append(Scene(leader.picture, True, takes) if leader.clean else _unlabelled(bench, leader, takes))
-    return scenes
+@dataclass(frozen=True)
+class _Base:
+    """`starts` are rough warps from its view to the shots that align with it."""
+
+    picture: Picture
+    is_clean: bool
+    is_named: bool
+    starts: dict[Shot, Warp]
+    sharp: list[Shot]
+    rows: slice
 
 
-def _lead(bench: Bench, shots: list[Shot]) -> tuple[Leader, list[Take]]:
-    def follow(leader: Leader) -> tuple[Leader, list[Take]]:
-        others = [shot for shot in shots if shot != leader.picture.shot]
-        return leader, bench.takes(leader.picture.view, others, leader.starts, judged=leader.clean)
+@dataclass(frozen=True)
+class SceneFinder:
+    work: Workspace
+    settings: IngestSettings
+    decisions: dict[str, Decision]
 
-    leader, takes = follow(choose_leader(bench, shots))
-    if sum(take.kinship == "shifted" for take in takes) > max(1, len(takes) / 2) and not leader.named:
-        # When most shots seem moved, it is the leader that was.
-        still = [take.shot for take in takes if take.kinship == "shifted"]
-        leader, takes = follow(choose_leader(bench, still))
-    unfit = [take.shot for take in takes if take.shaken or take.kinship in ("shifted", "backdrop", "conflict")]
-    if not leader.clean and 0 < len(unfit) < len(takes):
-        # They are no witnesses: against them, any shot looks glared.
-        again = choose_leader(bench, [shot for shot in shots if shot not in unfit])
-        if again.clean:
-            return follow(again)
-    return leader, takes
+    def fault(self, measured: Measured) -> str | None:
+        return fault_of(measured.numbers, self.settings, accepted=self.is_accepted(measured.shot))
+
+    def is_accepted(self, shot: Shot) -> bool:
+        return self.decisions.get(shot.id, Decision()).verdict == "accept"
+
+    def lone(self, shot: Shot) -> Scene:
+        picture = Picture.whole(self.work, shot)
+        return Scene(picture, False, [Measured(picture)])
+
+    def hand_held(self, shots: list[Shot], *, may_label: bool = True) -> list[Scene]:
+        """A shot that can't be laid onto the others stays a lone photo."""
+        anchor, planes = planes_from_anchor(self.work, shots, named_references(shots, self.decisions), self.settings)
+        if not planes:
+            return list(map(self.lone, shots))
+        pictures = subject_pictures(self.work, anchor, planes)
+        base, measured = self._registered(list(pictures.values()))
+        scene = self._scene(base, measured, may_label=may_label)
+        return [scene, *(self.lone(shot) for shot in shots if shot not in pictures)]
+
+    def tripod(self, shots: list[Shot], *, is_declared: bool) -> list[Scene]:
+        """Linking errs towards joining look-alikes. They are told apart here, where the words can be read."""
+        scenes, waiting = [], [shots]
+        while waiting:
+            if len(group := waiting.pop()) == 1:
+                scenes.append(self.lone(group[0]))
+                continue
+            base, measured = self._registered([Picture.whole(self.work, shot) for shot in group])
+            free = [
+                each
+                for each in measured
+                if each.shot.id not in self.decisions and not self._is_asked_for(base.picture.shot)
+            ]
+            may_be_one = not is_declared and base.is_clean
+            if others := look_alikes(base.picture.view, free, is_declared=is_declared, may_be_one=may_be_one):
+                waiting += [[shot for shot in group if (shot in others) == side] for side in (True, False)]
+            else:
+                scenes.append(self._scene(base, measured))
+        return scenes
+
+    def _is_asked_for(self, shot: Shot) -> bool:
+        return self.decisions.get(shot.id, Decision()).verdict == "reference"
+
+    def _choose_base(self, pictures: list[Picture]) -> _Base:
+        by_shot = {picture.shot: picture for picture in pictures}
+        named, is_hand_held = named_references(list(by_shot), self.decisions), pictures[0].part is not None
+        glimpses = glimpses_of([by_shot[shot] for shot in named] or pictures, pictures)
+        sharp = sharp_shots({shot: glimpse.sharpness for shot, glimpse in glimpses.items()}, is_hand_held=is_hand_held)
+        candidates = [shot for shot in named if shot in glimpses] or sharp
+        rows = self._rows(by_shot[candidates[0]], by_shot, glimpses, sharp)
+        needs_votes = len(candidates) > 1 or not named
+        choice = choose(
+            cleanness(glimpses, candidates, rows, by_votes=needs_votes),
+            self.settings.min_glare,
+            is_hand_held=is_hand_held,
+        )
+        starts = _starts_from(choice.shot, glimpses)
+        # The scene stands the way most of its shots do.
+        ((usual, _),) = Counter([0, *(turns_of(starts[shot]) for shot in starts if shot != choice.shot)]).most_common(1)
+        turning = quarter_turns(by_shot[choice.shot].view.size, -usual)
+        picture, starts = by_shot[choice.shot].turned(-usual), {shot: each @ turning for shot, each in starts.items()}
+        is_clean = bool(named) or (len(glimpses) > 1 and choice.is_clean)
+        others = [(by_shot[shot].view, starts[shot]) for shot in sharp if shot != choice.shot][:_STAMP_WITNESSES]
+        rows = unstamped_rows(picture.view, others) if picture.part is None else slice(None)
+        return _Base(picture, is_clean, bool(named), starts, sharp, rows)
+
+    def _rows(
+        self, own: Picture, pictures: dict[Shot, Picture], glimpses: dict[Shot, Glimpse], sharp: list[Shot]
+    ) -> slice:
+        if own.part is not None:
+            return slice(None)
+        starts = _starts_from(own.shot, glimpses)
+        others = [(pictures[shot].view, starts[shot]) for shot in sharp if shot != own.shot]
+        return unstamped_rows(own.view, others[:_STAMP_WITNESSES])
+
+    def _registered(self, pictures: list[Picture]) -> tuple[_Base, list[Measured]]:
+        def against(base: _Base) -> tuple[_Base, list[Measured]]:
+            others = [picture for picture in pictures if picture.shot != base.picture.shot]
+            return base, register(base.picture.view, others, base.starts)
+
+        base, measured = against(self._choose_base(pictures))
+        moved = [each.picture for each in measured if each.numbers.relation == "moved"]
+        if len(moved) > max(1, len(measured) / 2) and not base.is_named:  # Then it is the base that was moved.
+            base, measured = against(self._choose_base(moved))
+        unfit = {
+            each.shot for each in measured if each.numbers.shaken or each.numbers.relation not in ("same", "unrelated")
+        }
+        if not base.is_clean and 0 < len(unfit) < len(measured):  # Against such siblings, any shot looks glared.
+            again = self._choose_base([picture for picture in pictures if picture.shot not in unfit])
+            if again.is_clean:
+                return against(again)
+        return base, measured
+
+    def _scene(self, base: _Base, registered: list[Measured], *, may_label: bool = True) -> Scene:
+        if base.is_clean and (may_label or base.is_named):
+            view = base.picture.view
+            measured = [compared(each, view, base.rows) for each in registered]
+            if base.is_named or is_confirmed(
+                [each.numbers for each in measured], is_hand_held=base.picture.part is not None
+            ):
+                return Scene(base.picture, True, measured, base.rows)
+        return self._unlabelled(base, registered)
+
+    def _unlabelled(self, base: _Base, others: list[Measured]) -> Scene:
+        """Register the shots to their median, and measure them against the fusion of the sound ones."""
+        picture, size = base.picture, base.picture.view.size
+
+        def aligned(each: Measured) -> Pixels:
+            pixels = each.picture.view.pixels
+            return each.fit.aligned(pixels, size, cv2.INTER_CUBIC) if each.fit else pixels
+
+        everyone = [Measured(picture), *others]
+        usable = [
+            each for each in everyone if each.numbers.relation == "same" and (each.shot in base.sharp or not each.fit)
+        ]
+        usable = usable[:MOST_FUSED]
+        levelled = [to_srgb(light) for light in level_exposures([to_linear(aligned(each)) for each in usable])]
+        starts = {each.shot: each.warp for each in everyone if each.numbers.relation != "unrelated"}
+        median = View(typical(levelled))
+        measured = [
+            compared(each, median, base.rows) for each in register(median, [each.picture for each in everyone], starts)
+        ]
+        for n, each in enumerate(measured):
+            siblings = [image for image, other in zip(levelled, usable, strict=True) if other.shot != each.shot]
+            if self.fault(each) == "occluded" and siblings:  # The median may keep glare that most shots share.
+                measured[n] = compared(each, View(fuse(siblings)), base.rows)
+        if all(map(self.fault, measured)):
+            return Scene(picture, False, [Measured(picture, Measurements()), *measured[1:]], base.rows)
+        sound = [
+            each for each in measured if not self.fault(each) and each.numbers.blur_radius < self.settings.min_blur
+        ]
+        tones = {each.shot: each.tone for each in sound[:MOST_FUSED] if each.tone}
+        if len(tones) < _FUSED_FROM:
+            return Scene(picture, False, measured, base.rows)
+        fusion = View(fuse([tones[each.shot].undo(aligned(each)) for each in sound[:MOST_FUSED]]))
+        measured = [each if self.fault(each) else each.relit(fusion, base.rows) for each in measured]
+        return Scene(picture, False, measured, base.rows, tones)
 
 
-def _unlabelled(bench: Bench, leader: Leader, others: list[Take]) -> Scene:
-    """Judge the shots against their median, then measure the sound ones against their fusion."""
-    picture = leader.picture
-
-    def aligned(take: Take) -> Pixels:
-        return pull(bench.view(take.shot).pixels, take.warp, picture.view.size, cv2.INTER_CUBIC)
-
-    first = [Take(picture.shot, leader.starts[picture.shot]), *others]
-    usable = [take for take in first if take.kinship == "same" and (take.shot in leader.sharp or take is first[0])]
-    usable = usable[:MOST_FUSED]
-    levelled = [to_srgb(light) for light in level_exposures([to_linear(aligned(take)) for take in usable])]
-    starts = {take.shot: take.warp for take in first if take.kinship != "unrelated"}
-    takes = bench.takes(View(typical(levelled)), [take.shot for take in first], starts, judged=True)
-    for n, take in enumerate(takes):
-        siblings = [image for image, each in zip(levelled, usable, strict=True) if each.shot != take.shot]
-        # The median may keep glare that most shots share, and a shot without it is not occluded.
-        if take.fault == "occluded" and siblings:
-            comparison = bench.compare(take, View(fuse(siblings)))
-            takes[n] = take if is_occluded(comparison, doubtful=True) else take.measured(comparison)
-    if all(take.fault for take in takes):
-        return Scene(picture, False, [first[0], *takes[1:]])
-    sound = [(take, take.tone) for take in takes if take.tone and take.blur_radius < bench.settings.min_blur][
-        :MOST_FUSED
-    ]
-    if len(sound) < 2:
-        return Scene(picture, False, takes)
-    base = View(fuse([tone.undo(aligned(take)) for take, tone in sound]))
-    takes = [take if take.fault else take.measured(bench.compare(take, base)) for take in takes]
-    return Scene(picture, False, takes, {take.shot: tone for take, tone in sound}, base)
+def _starts_from(base: Shot, glimpses: dict[Shot, Glimpse]) -> dict[Shot, Warp]:
+    from_base = np.linalg.inv(glimpses[base].warp)
+    return {shot: glimpse.warp @ from_base for shot, glimpse in glimpses.items()}

@@ -1,15 +1,17 @@
-"""A shot: a photo as the steps from grouping to pairing see it."""
+"""A shot: a photo as the steps from linking to cutting see it, and its pixels."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from hldata.capture.scan.photos import Photo, is_filed_as_reference, is_named_reference
 from hldata.capture.scan.reading import copy_key, part_name
-from hldata.imaging import Pixels, Size, Warp
-from hldata.imaging.geometry import Frame, quarter_turns, rescaling
-from hldata.imaging.view import View
+from hldata.imaging import Array, Pixels, Size, Warp, size_of
+from hldata.imaging.geometry import Frame, quarter_turns, resample, rescaling
+from hldata.imaging.view import View, view_size
 from hldata.release.workspace import Workspace
 
 
@@ -25,6 +27,8 @@ class Shot:
     camera: str | None
     named_reference: bool
     filed_as_reference: bool
+    path: Path | None = field(default=None, compare=False, repr=False)
+    """Of its file, if that is among today's."""
 
     @classmethod
     def of(cls, photo: Photo, frame: Frame) -> "Shot":
@@ -39,6 +43,7 @@ class Shot:
             camera=reading.camera,
             named_reference=any(map(is_named_reference, names)),
             filed_as_reference=any(map(is_filed_as_reference, names)),
+            path=next((scanned.file.path for scanned in photo.files if scanned.reading == reading), None),
         )
 
     @property
@@ -49,36 +54,71 @@ class Shot:
         return part_name(self.key, part)
 
 
+def has_other_cameras(shots: Iterable[Shot]) -> bool:
+    return len({shot.camera for shot in shots}) > 1
+
+
 @lru_cache(maxsize=8)
-def load_view(workspace: Workspace, shot: Shot) -> View:
-    return View(workspace.load_array(shot.stored("view.npy")))
+def load_view(work: Workspace, shot: Shot) -> View:
+    return View(work.load_array(shot.stored("view.npy")))
 
 
-@dataclass(frozen=True)
+@lru_cache(maxsize=4)
+def _load_image(work: Workspace, name: str) -> Pixels:
+    return work.load_image(name)
+
+
+def load_copy(work: Workspace, shot: Shot) -> Pixels:
+    """The largest working copy."""
+    return _load_image(work, shot.stored("detail.png" if work.find(shot.stored("detail.png")) else "png"))
+
+
+def forget_loaded() -> None:
+    """A process may outlive a command, and the files may change before the next."""
+    load_view.cache_clear()
+    _load_image.cache_clear()
+
+
+@dataclass(frozen=True, eq=False)
 class Picture:
-    """A shot's pixels, given `turns` quarter turns."""
+    """A shot's whole frame, or the part that `part` leads into from a picture of `size`."""
 
-    workspace: Workspace
+    work: Workspace
     shot: Shot
+    size: Size
+    part: Warp | None = None
     turns: int = 0
 
-    def _turned(self, pixels: Pixels) -> Pixels:
-        return np.ascontiguousarray(np.rot90(pixels, self.turns))
+    @classmethod
+    def whole(cls, work: Workspace, shot: Shot) -> "Picture":
+        return cls(work, shot, shot.size)
+
+    def turned(self, turns: int) -> "Picture":
+        """Only a whole frame is turned."""
+        if self.part is not None or not turns % 4:
+            return self
+        return Picture(self.work, self.shot, self.size[::-1] if turns % 2 else self.size, turns=turns % 4)
 
     @property
     def view(self) -> View:
-        view = load_view(self.workspace, self.shot)
-        return View(self._turned(view.pixels)) if self.turns else view
+        if self.part is not None:
+            return self._part_view
+        view = load_view(self.work, self.shot)
+        return View(np.ascontiguousarray(np.rot90(view.pixels, self.turns))) if self.turns else view
 
     @cached_property
-    def copy(self) -> Pixels:
-        return self._turned(self.workspace.load_image(self.shot.stored("png")))
+    def _part_view(self) -> View:
+        return View(self.cut(self.from_view, view_size(self.size)))
 
-    @cached_property
-    def size(self) -> Size:
-        """The original's, once turned."""
-        return self.shot.size[::-1] if self.turns % 2 else self.shot.size
+    @property
+    def from_view(self) -> Warp:
+        """From the view's pixels to the upright original's."""
+        to_source = quarter_turns(self.shot.size, self.turns) if self.part is None else self.part
+        return to_source @ rescaling(self.size, view_size(self.size))
 
-    def to_source(self, size: Size) -> Warp:
-        """From this picture at `size` to the upright original."""
-        return quarter_turns(self.shot.size, self.turns) @ rescaling(self.size, size)
+    def cut(self, to_source: Warp, size: Size, shifts: Array | None = None) -> Pixels:
+        """Resample the working copy once. `to_source` leads from the result into the upright original."""
+        copy = load_copy(self.work, self.shot)
+        return resample(
+            copy, rescaling(size_of(copy), self.shot.size) @ to_source, size, shifts, is_steep=self.part is not None
+        )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from hldata.checks.pairs import MOST_SHIFT, MOST_TONE
+from hldata.checks.pairs import MOST_BRIGHTER, MOST_SHARPER, MOST_SHIFT, MOST_TONE
 
 
 def _spread(values: pd.Series, limit: float | None = None) -> dict[str, Any] | None:
@@ -43,6 +43,8 @@ def summarise(pairs: pd.DataFrame) -> dict[str, Any]:
     return {
         "pairs": len(pairs),
         "mismatched": int(pairs["mismatched"].sum()),
+        "soft_targets": int((pairs["sharper_share"] > MOST_SHARPER).sum()),
+        "brighter_targets": int((pairs["brighter_share"] > MOST_BRIGHTER).sum()),
         **{name: int(pairs[column].notna().sum()) for name, column in counted.items()},
         "misalignment_px": _spread(pairs["shift"], MOST_SHIFT),
         "tone_levels": _spread(pairs["tone"], MOST_TONE),

@@ -1,22 +1,35 @@
 """Measure a pair's flaws from its pixels alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels, Size, size_of
-from hldata.imaging.colour import to_linear, to_srgb
+from hldata.imaging.colour import grey, to_linear, to_srgb
 from hldata.imaging.compare import Comparison
-from hldata.imaging.geometry import corners, project, rescaling
-from hldata.imaging.glare import GLARE_LIFT, glare_mask
-from hldata.imaging.register import Registrar, Registration
-from hldata.imaging.view import View, smooth
+from hldata.imaging.geometry import project, rescaling, travel
+from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_mask
+from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
+from hldata.imaging.view import TILE, View, smooth
 
 MOST_SHIFT, MOST_TONE = 0.5, 3.0
 """Of a sound pair, in pixels and in levels."""
 
+MOST_SHARPER, MOST_BRIGHTER = 0.15, 0.02
+"""Of a sound pair: the share of the print that is sharper in the input, and of the frame that is darker there."""
+
 _LEAST_MATCH = 0.3
+_SURE_MATCH = 0.6
+"""From here on, no other fit is sought."""
+_FLAT_MATCH = 0.9
+"""Flat print matches better than this, and relief under another lamp worse."""
+_PLAIN_SHIFT = 3.0
+"""In pixels. Unless the print agrees crisply, glare and relief can move a fit by one or two."""
+_LEAST_CLEAR = 0.2
+"""Of the frame, free of glare, for a tone to be measured."""
+_BOLD_STROKE = 30
+"""In levels."""
 _LEAST_PRINT = 0.02
 
 
@@ -28,44 +41,110 @@ class PairFlaws:
     shift: float | None = None
     """Mean misalignment, in pixels."""
     tone: float | None = None
-    """Mean difference of tone outside the glare, in levels."""
+    """Median difference of tone outside the glare, in levels."""
     blur_radius: float | None = None
     glare: Pixels | None = None
     """A mask, at the size at which the two were compared."""
+    sharper_share: float | None = None
+    """Of the print, where the input is sharper than the target."""
+    brighter_share: float | None = None
+    """Of the frame, where the target is clearly brighter than the input, as with glare of its own."""
+
+    @property
+    def faults(self) -> list[str]:
+        found = {
+            "mismatched": self.related is False,
+            "misaligned": (self.shift or 0) > MOST_SHIFT,
+            "soft_target": (self.sharper_share or 0) > MOST_SHARPER,
+            "brighter_target": (self.brighter_share or 0) > MOST_BRIGHTER,
+            "tone": (self.tone or 0) > MOST_TONE,
+        }
+        return [fault for fault, is_found in found.items() if is_found]
+
+    @property
+    def is_measured(self) -> bool:
+        return self.shift is not None or self.tone is not None
 
 
-def _tone_difference(comparison: Comparison, clear: Array) -> float:
+def _tone_difference(comparison: Comparison, clear: Array) -> float | None:
     """Blur keeps the local mean of light if a lens made it, and of levels if a program did. The nearer counts."""
     pair = (comparison.shot, comparison.registration.fixed.pixels)
     where = cv2.erode(clear.astype(np.uint8), None, iterations=8)
     in_levels = [smooth(image, 5.0) for image in pair]
     in_light = [to_srgb(smooth(to_linear(image), 5.0)) for image in pair]
-    return min(sum(cv2.mean(cv2.absdiff(*means), where)) / 3 for means in (in_levels, in_light))
+    differences = (cv2.absdiff(*means)[::4, ::4][where[::4, ::4] > 0].mean(axis=-1) for means in (in_levels, in_light))
+    return min(float(np.median(each)) for each in differences) if where[::4, ::4].any() else None
 
 
 def _shift(registration: Registration, size: Size) -> float:
-    to_view = rescaling(registration.fixed.size, size)
-    points = corners(size) / 2 + np.array(size) / 4
-    moved = project(np.linalg.inv(to_view) @ registration.warp @ to_view, points)
-    return float(np.linalg.norm(moved - points, axis=1).mean())
+    """The mean over the print that fits, since the warp says nothing of the rest."""
+    fixed, fine = registration.fixed, registration.fine
+    centres = (np.indices(fine.texture.shape)[::-1].reshape(2, -1).T + 0.5) * TILE - 0.5
+    bent = centres + (registration.bend.shifts(fixed.grid).reshape(-1, 2) if registration.bend else 0)
+    moves = (project(registration.warp, bent) - centres) * np.diag(rescaling(size, fixed.size))[:2]
+    say = (fine.texture * np.maximum(fine.correlation, 0) ** 2).ravel() + 1e-9
+    return float(np.average(np.linalg.norm(moves, axis=1), weights=say))
+
+
+def _misalignment(registration: Registration, shot: Pixels, target: Pixels) -> float | None:
+    if registration.shaken:  # A shake's own path hides where the picture lies.
+        return None
+    shift = _shift(registration, size_of(target))
+    if shift > MOST_SHIFT / 2 and registration.blur.radius:
+        # A blur of levels, as a program makes, moves edges when they are seen in light. So look at levels too.
+        as_light = [View(to_srgb(image / np.float32(255))) for image in (target, shot)]
+        again = Registrar(as_light[0])(as_light[1])
+        shift = min(shift, _shift(again, size_of(target))) if again.match > _SURE_MATCH else shift
+    if shift > MOST_SHIFT and registration.match < _FLAT_MATCH:
+        # Under another lamp, relief swaps its light and dark sides, which looks like a shift. Its strength stays put.
+        relief = Registrar(registration.fixed).relief_in_place(registration.moving)
+        if relief.match > _SURE_MATCH:
+            shift = min(shift, _shift(replace(registration, fine=relief, bend=None), size_of(target)))
+    is_sure = registration.fine.crisp and not registration.by_relief
+    return shift if is_sure or (shift > _PLAIN_SHIFT and registration.match > _LEAST_MATCH) else None
+
+
+def _registration(clean: View, shot: View) -> Registration:
+    """A pair is meant to lie in place, so a fit from further away must be clearly better."""
+    registrar = Registrar(clean)
+    near = registrar.aligner.from_start(shot, np.eye(3))
+    if near.match > _SURE_MATCH:
+        return registrar.finish(shot, near)
+    rough, by_relief = registrar.rough(shot)
+    is_near = travel(rough.warp, clean.size) < TILE
+    if is_near or rough.match > max(_SURE_MATCH, near.match + _LEAST_MATCH):
+        return registrar.finish(shot, rough, by_relief)
+    return registrar.finish(shot, near)
+
+
+def _is_same_subject(registration: Registration) -> bool | None:
+    """Pages that are set in the same lines share their relief, and so does a surface under another lamp. But only
+    another subject has strokes that are darker than the target, or lacks all of the target's bold print."""
+    if registration.match > _LEAST_MATCH and not registration.by_relief:
+        return True
+    shot, target = (smooth(grey(view.pixels), 0.8) for view in (registration.moving, registration.fixed))
+    if np.mean(cv2.subtract(cv2.erode(target, None), shot) > _BOLD_STROKE) > MOST_BRIGHTER:
+        return False
+    if registration.match > LEAST_MATCH:
+        return True
+    return False if np.mean(cv2.morphologyEx(target, cv2.MORPH_GRADIENT, None) > _BOLD_STROKE) > MOST_BRIGHTER else None
 
 
 def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     clean = View(target)
-    registration = Registrar(clean)(View(shot))
-    if registration.fine.texture.mean() < _LEAST_PRINT and registration.rough.texture.mean() < _LEAST_PRINT:
+    registration = _registration(clean, View(shot))
+    if max(registration.fine.texture.mean(), registration.rough.texture.mean()) < _LEAST_PRINT:
         return PairFlaws(None)
-    if registration.match < _LEAST_MATCH or (registration.by_relief and registration.match < 2 * _LEAST_MATCH):
-        return PairFlaws(False)
-    comparison = Comparison(registration)
+    if not (related := _is_same_subject(registration)):
+        return PairFlaws(related)
+    comparison, radius = Comparison(registration), registration.blur.radius
     clear = (comparison.lift < GLARE_LIFT / 2) & comparison.inside
-    # A shake's own path hides where the picture lies.
-    shift = None if registration.shaken else _shift(registration, size_of(target))
-    if shift and shift > MOST_SHIFT / 2 and registration.blur.radius:
-        # A blur of levels, as a program makes, moves edges when they are seen in light. So look at levels too.
-        as_light = [View(to_srgb(image / np.float32(255))) for image in (target, shot)]
-        again = Registrar(as_light[0])(as_light[1])
-        shift = min(shift, _shift(again, size_of(target))) if again.match > 2 * _LEAST_MATCH else shift
-    tone = _tone_difference(comparison, clear) if clear.mean() > 0.2 else None
-    radius = registration.blur.radius * target.shape[1] / clean.size[0] if registration.blur.radius >= 1 else 0.0
-    return PairFlaws(True, shift, tone, radius, glare_mask(comparison.lift))
+    return PairFlaws(
+        related=True,
+        shift=_misalignment(registration, shot, target),
+        tone=_tone_difference(comparison, clear) if clear.mean() > _LEAST_CLEAR else None,
+        blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,
+        glare=glare_mask(comparison.lift),
+        sharper_share=comparison.sharper_share,
+        brighter_share=float(np.mean(comparison.excess >= GLARE_PEAK)),
+    )

@@ -23,7 +23,8 @@ from hldata.sources.load import load_item
 
 REGIONS = ("glare", "other", "bright", "dim")
 """In and outside the glare; and the paper's regions, above and below an intensity of 0.9."""
-_FIGURES = ("shift", "tone", "glare_area", "blur_radius", *(f"dark_{r}{s}" for r in REGIONS for s in ("", "_square")))
+_DARK_FIGURES = tuple(f"dark_{region}{moment}" for region in REGIONS for moment in ("", "_square"))
+_FIGURES = ("shift", "tone", "glare_area", "blur_radius", *_DARK_FIGURES, "sharper_share", "brighter_share")
 _FRAME = Frame((512, 352))
 
 
@@ -51,6 +52,8 @@ def _measure(item: Item) -> dict[str, Any]:
         "mismatched": flaws.related is False,
         "shift": flaws.shift and flaws.shift * scale,
         "tone": flaws.tone,
+        "sharper_share": flaws.sharper_share,
+        "brighter_share": flaws.brighter_share,
         "glare_area": None if glare is None else float(glare.mean()),
         "blur_radius": flaws.blur_radius and flaws.blur_radius * scale,
         "input_pixels": hashlib.sha256(np.ascontiguousarray(loaded.input).data).digest()[:12],

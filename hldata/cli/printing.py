@@ -134,7 +134,8 @@ def audit(summary: dict[str, Any], as_json: bool) -> None:
             beyond = f"   {figure['over_limit']} over {figure['limit']:g}" if "limit" in figure else ""
             _say(f"  {label:<26}{figure['median']:8.2f}{figure['p90']:8.2f}{figure['max']:9.2f}{beyond}")
     faults = ("mismatched", "unreadable", "unpaired", "duplicates", "same_targets", "leaks")
-    _say("  " + ", ".join(f"{summary[name]} {name.replace('_', ' ')}" for name in faults))
+    for names in (faults, ("soft_targets", "brighter_targets")):
+        _say("  " + ", ".join(f"{summary[name]} {name.replace('_', ' ')}" for name in names))
     for key, label in (("by_mask", "in glare"), ("by_intensity", "above intensity 0.9")):
         if table := summary["dark_channel"][key]:
             inside, outside = (

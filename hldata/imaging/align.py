@@ -4,20 +4,28 @@ Band-passed detail is compared tile by tile. Each tile has a gain of its own, an
 it fits, so that glare, shadows and fingers fall silent. One homography is solved from all the tiles.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from hldata.imaging import Array, Size, Warp, size_of
-from hldata.imaging.geometry import corners, project, pull, quarter_turns, translation, travel, zoom
+from hldata.imaging.bend import Bend
+from hldata.imaging.geometry import corners, project, pull, pull_bent, quarter_turns, translation, travel, zoom
 from hldata.imaging.view import TILE, View, levelled, smooth, texture
 
 CONVINCING = 0.8
 """A match from which no other start is tried."""
+PRINTED = 0.3
+"""The texture from which a tile has print."""
+_CRISP_TILE, _CRISP_SHARE = 0.9, 0.2
 _STIFFNESS = np.array([1, 1, 0.3, 1, 1, 0.3, 10, 10])  # Holds still what the picture leaves open.
 TILE_LEVEL = TILE.bit_length() - 1
+_LEAST_MISFIT = 0.02
+"""Of a tile's variance. It bounds the say of a tile that fits perfectly."""
+_SETTLED_WARP, _SETTLED_BEND = 0.06, 0.15
+"""In pixels of a level: a step below this, at the corners or anywhere, is the last."""
 _REACH = 0.25  # Of the frame: the largest shift that is searched for.
 
 
@@ -31,6 +39,7 @@ class Alignment:
     moving_energy: Array
     texture: Array
     """How much print the fixed view has here; little where one view is clipped, none outside the other's frame."""
+    inside: Array
 
     @cached_property
     def match(self) -> float:
@@ -43,10 +52,14 @@ class Alignment:
         weights = self.texture * centre_weights(size_of(self.texture))
         return float((weights * self.correlation).sum() / (weights.sum() + 1e-9))
 
+    def share_above(self, correlation: float) -> float:
+        """Of the print."""
+        return float(self.texture[self.correlation > correlation].sum() / (self.texture.sum() + 1e-9))
+
     @cached_property
     def crisp(self) -> bool:
         """Whether a good part of the frame agrees as closely as only the same print does."""
-        return bool(self.texture[self.correlation > 0.9].sum() > 0.2 * self.texture.sum())
+        return self.share_above(_CRISP_TILE) > _CRISP_SHARE
 
     @property
     def gain(self) -> Array:
@@ -103,8 +116,9 @@ class Template:
         moments = [self._mean((dx, dy)[i], (dx, dy)[j]) - along[i] * along[j] / self.energy for i, j in pairs]
         return [dx, dy], along, moments
 
-    def _look(self, moving: View, warp: Warp) -> tuple[Array, Alignment]:
-        warped = pull(moving.band(self.level), at_level(warp, self.level), size_of(self.band))
+    def _look(self, moving: View, warp: Warp, bend: Bend | None = None) -> tuple[Array, Alignment]:
+        shifts = bend.shifts(size_of(self.band)) / 2**self.level if bend else None
+        warped = pull_bent(moving.band(self.level), at_level(warp, self.level), shifts, size_of(self.band))
         landing = project(warp, _tile_geometry(self.view.size)[0])
         inside = ((landing > TILE / 4) & (landing < np.array(moving.size) - TILE / 4)).all(axis=1)
         energy = self._mean(warped, warped) + 1e-12
@@ -112,33 +126,50 @@ class Template:
         clipped = pull(moving.clipped, at_level(warp, TILE_LEVEL), self.view.grid)
         intact = np.clip(1 - 2 * np.abs(clipped - self.view.clipped), 0.1, 1).ravel()
         weight = self.texture * inside * intact
-        maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, weight))
+        maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, weight, inside))
         return warped, Alignment(warp, *maps)
 
-    def measure(self, moving: View, warp: Warp) -> Alignment:
-        return self._look(moving, warp)[1]
+    def measure(self, moving: View, warp: Warp, bend: Bend | None = None) -> Alignment:
+        return self._look(moving, warp, bend)[1]
+
+    def _equations(self, warped: Array, seen: Alignment, where: Array | None) -> tuple[list[Array], list[Array]]:
+        """Each tile's normal equations for its own shift: the moments xx, xy and yy, and the pulls in x and y."""
+        slopes, along, moments = self._slopes
+        gain, fit = np.maximum(seen.gain.ravel(), 0), np.maximum(seen.correlation.ravel(), 0)
+        trust = seen.texture.ravel() * fit**2 / (seen.moving_energy.ravel() * (_LEAST_MISFIT + 1 - fit**2))
+        trust = trust if where is None else trust * where.ravel()
+        pulls = [trust * gain * (self._mean(s, warped) - gain * a) for s, a in zip(slopes, along, strict=True)]
+        return [trust * gain**2 * moment for moment in moments], pulls
+
+    def bend(self, moving: View, warp: Warp, start: Bend, steps: int) -> tuple[Bend, Alignment]:
+        """Fit what `warp` leaves, until a step is negligible at this level."""
+        bend = start
+        for _ in range(steps):
+            warped, seen = self._look(moving, warp, bend)
+            before, bend = bend, bend.improved(self.view.grid, *self._equations(warped, seen, None))
+            if (
+                np.abs(bend.shifts(self.view.grid) - before.shifts(self.view.grid)).max()
+                < _SETTLED_BEND * 2**self.level
+            ):
+                break
+        return bend, seen
 
     def refine(self, moving: View, warp: Warp, where: Array | None = None, steps: int = 8) -> Alignment:
         """Gauss-Newton from `warp`, on the tiles `where`, until a step is negligible at this level."""
         _, motion, to_unit = _tile_geometry(self.view.size)
-        slopes, along, (xx, xy, yy) = self._slopes
         for _ in range(steps):
             warped, seen = self._look(moving, warp)
-            gain, fit = np.maximum(seen.gain.ravel(), 0), np.maximum(seen.correlation.ravel(), 0)
-            trust = seen.texture.ravel() * fit**2 / (seen.moving_energy.ravel() * (1.02 - fit**2))
-            trust = trust if where is None else trust * where.ravel()
-            pulls = [trust * gain * (self._mean(s, warped) - gain * a) for s, a in zip(slopes, along, strict=True)]
-            weight = (trust * gain**2)[:, None]
-            normal = motion[0].T @ (weight * (xx[:, None] * motion[0] + xy[:, None] * motion[1]))
-            normal += motion[1].T @ (weight * (xy[:, None] * motion[0] + yy[:, None] * motion[1]))
+            (xx, xy, yy), pulls = self._equations(warped, seen, where)
+            normal = motion[0].T @ (xx[:, None] * motion[0] + xy[:, None] * motion[1])
+            normal += motion[1].T @ (xy[:, None] * motion[0] + yy[:, None] * motion[1])
             damping = np.diag(_STIFFNESS * (0.02 + 1e-4 * np.trace(normal)))
             step = np.linalg.solve(normal + damping, motion[0].T @ pulls[0] + motion[1].T @ pulls[1])
             update = np.linalg.inv(to_unit) @ (np.eye(3) - np.append(step, 0).reshape(3, 3) * to_unit[0, 0]) @ to_unit
             warp = warp @ update
             warp = warp / warp[2, 2]
-            if travel(update, self.view.size) < 0.06 * 2**self.level:
+            if travel(update, self.view.size) < _SETTLED_WARP * 2**self.level:
                 break
-        return Alignment(warp, seen.correlation, seen.fixed_energy, seen.moving_energy, seen.texture)
+        return replace(seen, warp=warp)
 
 
 def is_plausible(warp: Warp, size: Size) -> bool:

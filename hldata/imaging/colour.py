@@ -7,6 +7,10 @@ from hldata.imaging import Array, Light, Pixels
 
 CLIPPED = 250
 """Levels from here up have lost their detail."""
+BLACK = 0.002
+"""Added to light, it keeps the logarithms of the darkest pixels steady."""
+WHITE = 0.94
+"""Light from here up may be clipped."""
 
 _LEVELS = np.arange(256) / 255
 _TO_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)

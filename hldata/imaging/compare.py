@@ -1,18 +1,28 @@
 """A shot beside what it would look like without glare: the step that ingest and `synth --repair` share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from hldata.imaging import Array, Pixels
-from hldata.imaging.colour import CLIPPED, to_linear, to_srgb
-from hldata.imaging.geometry import pull
+from hldata.imaging import Array, Pixels, size_of
+from hldata.imaging.colour import BLACK, CLIPPED, darkest, grey, to_linear, to_srgb
+from hldata.imaging.geometry import halve, pull, resize
 from hldata.imaging.glare import GLARE_LIFT, glare_lift, peaked_regions
 from hldata.imaging.register import Registration
+from hldata.imaging.shading import contrast_gain
 from hldata.imaging.tone import Tone, fit_tones
+from hldata.imaging.view import View, smooth, texture
+
+_SAME_STROKES = 0.8
+"""The correlation of a tile's coarse detail, from which its finer detail is the print's too, and not the glare's."""
+_CLEARLY_FINER = 0.35
+"""The log ratio of fine to coarse detail. A blur radius of 1.5 pixels takes this much."""
+_LEAST_TILES = 100
+_PLAIN_GLARE = 40
+"""In levels. Between two cameras, the fit of tone leaves up to 30."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +30,13 @@ class Comparison:
     """Every map is in the frame of the registration's fixed view, the reference."""
 
     registration: Registration
+    rows: slice = field(default_factory=lambda: slice(None))
+    """Those that count."""
 
     @cached_property
     def shot(self) -> Pixels:
         pair = self.registration
-        return pull(pair.moving.pixels, pair.warp, pair.fixed.size, cv2.INTER_CUBIC)
+        return pair.aligned(pair.moving.pixels, pair.fixed.size, cv2.INTER_CUBIC)
 
     @cached_property
     def inside(self) -> Array:
@@ -33,6 +45,7 @@ class Comparison:
         margin = 1 + math.ceil(pair.blur.radius)
         frame = np.pad(np.ones(np.array(pair.moving.size[::-1]) - 2, np.uint8), 1)
         covered = pull(frame, pair.warp, pair.fixed.size, cv2.INTER_NEAREST)
+        covered[: self.rows.start or 0] = covered[self.rows.stop or len(covered) :] = 0
         return cv2.erode(covered, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=0) > 0
 
     @cached_property
@@ -78,3 +91,36 @@ class Comparison:
     @cached_property
     def glare_area(self) -> float:
         return float(np.mean(self.lift >= GLARE_LIFT))
+
+    @cached_property
+    def sharper_share(self) -> float:
+        """The share of the print in which the shot is clearly sharper than the reference."""
+        fixed, shot = self.registration.fixed, View(self.shot)
+        energies = [fixed.tiles(view.band(1) ** 2) + 1e-12 for view in (fixed, shot)]
+        correlation = fixed.tiles(fixed.band(1) * shot.band(1)) / np.sqrt(energies[0] * energies[1])
+        is_bold = texture(np.maximum(*energies) / 16, fixed.brightness) > 0.5
+        whole = fixed.tiles(self.inside.astype(np.float32)) > 0.9
+        rise = fixed.tiles(grey(self.shot).astype(np.float32) - grey(self.expected))
+        is_unlit = cv2.dilate(rise, None) < GLARE_LIFT / 2  # Glare brings fine grain of its own.
+        printed = (is_bold & whole & is_unlit & (correlation > _SAME_STROKES)).astype(np.float32)
+        finer = smooth((shot.fineness - fixed.fineness) * printed, 1.5) / (smooth(printed, 1.5) + 1e-6)
+        return float(np.sum((finer > _CLEARLY_FINER) * printed) / max(printed.sum(), _LEAST_TILES))
+
+    @cached_property
+    def excess(self) -> Pixels:
+        """Levels by which the reference, under the shot's smooth tone, is the brighter in every channel."""
+        slack = max(1, round(self.registration.blur.radius / 2))
+        whiter = cv2.subtract(darkest(self.unshaded), darkest(self.shot))
+        return cv2.min(glare_lift(self.unshaded, self.shot, slack), whiter) * self.inside
+
+    @cached_property
+    def reference_glare(self) -> float:
+        """The share of the frame in which the reference is far brighter, and not because the shot lies in shadow."""
+        if not (is_brighter := self.excess > _PLAIN_GLARE).any():
+            return 0.0
+        lights = [halve(to_linear(image)) for image in (self.shot, self.unshaded)]
+        size = size_of(halve(lights[0]))
+        printed, correlation, contrast = contrast_gain(lights[0], lights[1], size)
+        shot, reference = (smooth(grey(resize(light, size)), 2.0) + BLACK for light in lights)
+        is_shadow = printed & (correlation > _SAME_STROKES) & (contrast - 1 > (reference / shot - 1) / 2)
+        return float(np.mean(resize(is_brighter.astype(np.float32), size) * ~is_shadow))

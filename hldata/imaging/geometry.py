@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 import cv2
@@ -48,6 +49,12 @@ def project(warp: Warp, points: Array) -> Array:
     return moved[:, :2] / moved[:, 2:]
 
 
+def local_stretch(warp: Warp, point: Array) -> Array:
+    """The 2x2 derivative of a warp at a point."""
+    here, *beside = project(warp, point + np.array([[0, 0], [1, 0], [0, 1]], float))
+    return (np.array(beside) - here).T
+
+
 def corners(size: Size) -> Array:
     """The corner pixels, clockwise from the top left."""
     return np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * (size[0] - 1, size[1] - 1)
@@ -56,6 +63,11 @@ def corners(size: Size) -> Array:
 def travel(warp: Warp, size: Size) -> float:
     """How far `warp` moves a frame's corners at most, in pixels."""
     return float(np.linalg.norm(project(warp, corners(size)) - corners(size), axis=1).max())
+
+
+def hull_mask(points: Array, size: Size) -> Array:
+    """True within the convex hull of these points."""
+    return cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), cv2.convexHull(points.astype(np.int32)), 1) > 0
 
 
 def shared_box(size: Size, others: list[tuple[Warp, Size]]) -> Box:
@@ -85,6 +97,21 @@ def pull(image: Array, warp: Warp, size: Size, interpolation: int = cv2.INTER_LI
     return cv2.warpPerspective(image, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+@lru_cache(maxsize=8)
+def _pixel_grid(size: Size) -> Array:
+    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
+
+
+def pull_bent(
+    image: Array, warp: Warp, shifts: Array | None, size: Size, interpolation: int = cv2.INTER_LINEAR
+) -> Array:
+    """As `pull`, with each output pixel first moved by its own of `shifts`."""
+    if shifts is None:
+        return pull(image, warp, size, interpolation)
+    places = cv2.perspectiveTransform(_pixel_grid(size) + shifts, warp)
+    return cv2.remap(image, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+
 def _area_filter(step: float) -> Array:
     """Taps as wide, by variance, as an average over `step` pixels. From 1.5 up they cancel one-pixel stripes."""
     taps = np.array([0.5, 0.5] if step >= 1.5 else [1.0])
@@ -96,18 +123,22 @@ def _area_filter(step: float) -> Array:
     return taps
 
 
-def resample(image: Array, warp: Warp, size: Size) -> Array:
-    """Warp and shrink in one interpolation, without aliasing. A whole-pixel shift copies exactly."""
-    across, down = (_area_filter(step) for step in np.linalg.norm(warp[:2, :2] / warp[2, 2], axis=1))
+def resample(image: Array, warp: Warp, size: Size, shifts: Array | None = None, *, is_steep: bool = False) -> Array:
+    """Warp and shrink in one interpolation, without aliasing. A whole-pixel shift copies exactly.
+
+    In a perspective that `is_steep`, how much the warp shrinks is read in the middle of the output.
+    """
+    stretch = local_stretch(warp, np.array(size) / 2).round(9) if is_steep else warp[:2, :2] / warp[2, 2]
+    across, down = map(_area_filter, np.linalg.norm(stretch, axis=1))
     if len(across) + len(down) > 2:
         image = cv2.sepFilter2D(image, -1, across, down)
         warp = translation((1 - len(across) % 2) / 2, (1 - len(down) % 2) / 2) @ warp
     left, top = np.rint(warp[:2, 2]).astype(int)
-    if min(left, top) >= 0 and travel(translation(-left, -top) @ warp, size) < 1e-3:
+    if shifts is None and min(left, top) >= 0 and travel(translation(-left, -top) @ warp, size) < 1e-3:
         window = image[top : top + size[1], left : left + size[0]]
         if size_of(window) == size:
             return np.ascontiguousarray(window)
-    return pull(image, warp, size, cv2.INTER_CUBIC)
+    return pull_bent(image, warp, shifts, size, cv2.INTER_CUBIC)
 
 
 def interest_map(image: Pixels, glare: Array | None = None) -> Array:

@@ -9,8 +9,15 @@ from hldata.imaging.view import smooth
 
 GLARE_LIFT = 12
 """The rise, in levels of any channel, from which a pixel is glare."""
-_PEAK = 24
+GLARE_PEAK = 24
+"""A region is glare only if it rises this far somewhere."""
+_BLUR_MISFIT = 5
+"""Levels for each root of a pixel of blur radius. A blur is never fitted exactly."""
 _SQUARE = np.ones((3, 3), np.uint8)
+
+
+def _disc(radius: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
 def glare_lift(shot: Pixels, expected: Pixels, slack: int = 1) -> Pixels:
@@ -23,15 +30,15 @@ def glare_lift(shot: Pixels, expected: Pixels, slack: int = 1) -> Pixels:
     rise = cv2.subtract(shot, smooth(allowed, 0.8))
     lift = cv2.min(brightest(rise), cv2.transform(rise, np.full((1, 3), 2 / 3)))  # One channel alone is a tint.
     darkened = cv2.subtract(grey(smooth(expected, 0.8)), grey(shot))
-    lift = cv2.subtract(lift, cv2.dilate(darkened, _SQUARE, iterations=3 * slack))
-    return cv2.morphologyEx(lift, cv2.MORPH_CLOSE, _SQUARE, iterations=slack + 1)
+    lift = cv2.subtract(lift, smooth(cv2.dilate(darkened, _disc(3 * slack)), 1.0))
+    return cv2.morphologyEx(lift, cv2.MORPH_CLOSE, _disc(slack + 2))
 
 
 def peaked_regions(lift: Pixels, blur_radius: int = 0) -> Array:
     """The lifted regions, numbered, that have a peak. Those without one are shading that the fit missed."""
     count, regions = cv2.connectedComponents(glare_mask(lift))
     numbers = np.zeros(count, np.int32)
-    peaked = regions[lift >= _PEAK + 5 * min(blur_radius, 5)]  # A blur is never fitted exactly.
+    peaked = regions[lift >= GLARE_PEAK + _BLUR_MISFIT * min(blur_radius, 5) ** 0.5]
     numbers[peaked] = peaked
     return numbers.take(regions)
 
@@ -39,3 +46,9 @@ def peaked_regions(lift: Pixels, blur_radius: int = 0) -> Array:
 def glare_mask(lift: Pixels) -> Array:
     """255 where there is glare, else 0."""
     return cv2.threshold(lift, GLARE_LIFT - 1, 255, cv2.THRESH_BINARY)[1]
+
+
+def sharpened_mask(lift: Pixels, shot: Pixels, target: Pixels) -> Array:
+    """The mask of a sharp pair, whose outline follows the pair's own pixels. `lift` was measured at another size."""
+    near = cv2.dilate(glare_mask(lift), _disc(3))
+    return glare_mask(smooth(glare_lift(shot, target), 1.0)) & near

@@ -1,37 +1,41 @@
 """Register one shot to another: find the warp and the blur between them, each with the help of the other."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
-from hldata.imaging import Array, Light, Warp
+from hldata.imaging import Array, Light, Size, Warp
 from hldata.imaging.align import CONVINCING, TILE_LEVEL, Aligner, Alignment, Template, at_level, is_plausible, turns_of
+from hldata.imaging.bend import Bend
 from hldata.imaging.blur import convolve, disc_kernel
-from hldata.imaging.geometry import pull, travel
+from hldata.imaging.geometry import pull, pull_bent, travel
 from hldata.imaging.sharpness import BlurFit, estimate_blur
-from hldata.imaging.view import View, band_pass
+from hldata.imaging.view import TILE, View, band_pass
 
 LEAST_MATCH = 0.18
 """Unrelated pictures stay below this at the best alignment that can be found for them."""
 _PRINT_MATCH = 0.6  # Above this, the print can be relied on.
+_UPENDED_DOUBT = 0.15
+"""Taken off the match of a fit that needs a half turn, when it competes with relief that lies in place."""
+_LEAST_BEND = 0.08
+"""In pixels, on average. Flat pairs read up to half of this, and twice as much at a blur radius of 4."""
 _NO_BLUR = BlurFit(0.0, 0.0, np.ones((1, 1)))
 _STREAK = 0.035
 _STREAK_MATCH = 0.45
 
 
-@dataclass(frozen=True)
-class Registration:
-    """`rough` is measured at half size, `fine` at full size with the blur matched."""
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """How a moving view lies on a fixed one. `rough` is measured at half size, `fine` at full size with the blur."""
 
-    fixed: View
-    moving: View
     rough: Alignment
     fine: Alignment
     blur: BlurFit
     shaken: bool
     by_relief: bool
+    bend: Bend | None = None
 
     @property
     def warp(self) -> Warp:
@@ -41,9 +45,27 @@ class Registration:
     def match(self) -> float:
         return max(self.rough.match, self.fine.match)
 
+    def aligned(self, image: Array, size: Size, interpolation: int = cv2.INTER_LINEAR) -> Array:
+        """Something of the moving view, in the frame of the fixed one, which has `size`."""
+        return pull_bent(image, self.warp, self.bend.shifts(size) if self.bend else None, size, interpolation)
+
     def blurred(self, light: Light) -> Light:
         """Something of the fixed view, blurred as the moving one is."""
         return _blur_like(light, self.blur, self.shaken)
+
+    def between(self, fixed: View, moving: View) -> "Registration":
+        return Registration(fixed=fixed, moving=moving, **{each.name: getattr(self, each.name) for each in fields(Fit)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration(Fit):
+    fixed: View
+    moving: View
+
+    @property
+    def fit(self) -> Fit:
+        """Without the views, which are large."""
+        return Fit(**{each.name: getattr(self, each.name) for each in fields(Fit)})
 
 
 def relative_sharpness(fixed: View, moving: View, found: Alignment) -> float:
@@ -51,6 +73,14 @@ def relative_sharpness(fixed: View, moving: View, found: Alignment) -> float:
     fineness = pull(moving.fineness, at_level(found.warp, TILE_LEVEL), fixed.grid) - fixed.fineness
     fit = found.correlation * found.texture
     return float(np.exp(np.median(fineness[fit >= np.quantile(fit, 0.8)])))
+
+
+def _fit_blur(fixed: View, aligned: Light, found: Alignment) -> BlurFit:
+    """On the tiles that fit about as well as the better ones do, each with an equal say whatever its contrast."""
+    usual = np.quantile(found.correlation[found.texture >= found.texture.mean()], 0.7)
+    trust = np.clip((found.correlation / max(usual, 0.1) - 0.6) / 0.25, 0, 1) * found.texture
+    trust /= np.sqrt(np.maximum(found.fixed_energy, found.moving_energy) + 1e-4)
+    return estimate_blur(fixed.lumas[0], aligned, trust)
 
 
 def _is_shake(blur: BlurFit, rough: Alignment, sharpness: float) -> bool:
@@ -103,12 +133,15 @@ class Registrar:
             tries = (aligner.nearby(view, turns) for turns in _likely_turns(self.fixed, moving))
             return max(tries, key=lambda found: found.match - 0.1 * bool(turns_of(found.warp)))
 
-        found = nearby(self.aligner, moving)
+        found = near = nearby(self.aligner, moving)
         if min(found.match, found.central) < _PRINT_MATCH:
             found = self.aligner.anywhere(moving, found)
-        if found.match < _PRINT_MATCH + 0.15 and not found.crisp:
+        # A symmetric subject that is lit from its other side looks like itself upside down.
+        is_upended = turns_of(found.warp) == 2 and not turns_of(near.warp)
+        if found.match < _PRINT_MATCH + 0.15 and (is_upended or not found.crisp):
             relief = nearby(self._relief, moving.relief)
-            if relief.match > max(found.match + (0.1 if found.match > _PRINT_MATCH else -0.05), LEAST_MATCH):
+            rival = found.match - _UPENDED_DOUBT * is_upended
+            if relief.match > max(rival + (0.1 if rival > _PRINT_MATCH else -0.05), LEAST_MATCH):
                 return relief, True
         return found, False
 
@@ -117,23 +150,52 @@ class Registrar:
             return self.finish(moving, near)
         return self.finish(moving, *self.rough(moving))
 
+    def relief_in_place(self, moving: View) -> Alignment:
+        return self._relief.from_start(moving.relief, np.eye(3))
+
+    def in_place(self, moving: View) -> Registration:
+        """For a view that has been brought to within a few pixels, and may show the subject under much glare."""
+        rough = self.aligner.medium.refine(moving, np.eye(3), steps=5)
+        if travel(rough.warp, self.fixed.size) > TILE:
+            rough = self.aligner.medium.measure(moving, np.eye(3))
+        return self.finish(moving, rough, least_match=LEAST_MATCH)
+
     def finish(
-        self, moving: View, rough: Alignment, by_relief: bool = False, where: Array | None = None
+        self,
+        moving: View,
+        rough: Alignment,
+        by_relief: bool = False,
+        where: Array | None = None,
+        least_match: float = _PRINT_MATCH - 0.1,
     ) -> Registration:
-        """Fit the blur, then refine the warp with it, on the tiles `where`."""
+        """Fit the blur. Then, from `least_match` up, refine the warp with it on the tiles `where`."""
         fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
         if rough.match > LEAST_MATCH and not by_relief:
-            usual = np.quantile(rough.correlation[rough.texture >= rough.texture.mean()], 0.7)
-            trust = np.clip((rough.correlation / max(usual, 0.1) - 0.6) / 0.25, 0, 1) * rough.texture
-            trust /= np.sqrt(np.maximum(rough.fixed_energy, rough.moving_energy) + 1e-4)
-            blur = estimate_blur(fixed.lumas[0], pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), trust)
+            blur = _fit_blur(fixed, pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), rough)
         if shaken := _is_shake(blur, rough, relative_sharpness(fixed, moving, rough) if blur.streak > _STREAK else 1):
             blur = replace(blur, radius=max(blur.radius, blur.spread()))
         if blur.radius > 0.5:
             template = Template(fixed, 0, band_pass(_blur_like(fixed.lumas[0], blur, shaken)))
-        if rough.match > _PRINT_MATCH - 0.1 and not by_relief:
+        found = partial(Fit, rough=rough, blur=blur, shaken=shaken, by_relief=by_relief)
+        if rough.match > least_match and not by_relief:
             fine = template.refine(moving, rough.warp, where, steps=4)
             steady = fine.match > _PRINT_MATCH or travel(np.linalg.inv(rough.warp) @ fine.warp, fixed.size) < 1
-            if steady and is_plausible(fine.warp, fixed.size):
-                return Registration(fixed, moving, rough, fine, blur, shaken, by_relief)
-        return Registration(fixed, moving, rough, template.measure(moving, rough.warp), blur, shaken, by_relief)
+            fine = fine if steady and is_plausible(fine.warp, fixed.size) else template.measure(moving, rough.warp)
+            registration = found(fine=fine).between(fixed, moving)
+            return registration if shaken or where is not None else self._bent(registration, template)
+        return found(fine=template.measure(moving, rough.warp)).between(fixed, moving)
+
+    def _bent(self, flat: Registration, template: Template) -> Registration:
+        """With the bend that the homography leaves, unless that is within the fit's own error."""
+        moving, bend = flat.moving, Bend.none(self.fixed.size)
+        if flat.fine.match < CONVINCING:
+            bend, _ = self.aligner.medium.bend(moving, flat.warp, bend, steps=3)
+        bend, fine = template.bend(moving, flat.warp, bend, steps=4)
+        lengths = np.linalg.norm(bend.shifts(self.fixed.grid), axis=-1)
+        say = fine.texture * np.maximum(fine.correlation, 0) ** 2 + 1e-9
+        if np.average(lengths, weights=say) < _LEAST_BEND * (1 + flat.blur.radius / 4):
+            return flat
+        blur = _fit_blur(
+            self.fixed, replace(flat, bend=bend).aligned(moving.lumas[0], self.fixed.size, cv2.INTER_CUBIC), fine
+        )
+        return replace(flat, bend=bend, fine=fine, blur=blur if not flat.blur.radius > 1 else flat.blur)

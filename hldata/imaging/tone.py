@@ -12,17 +12,15 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Pixels, Size, Warp, size_of
-from hldata.imaging.colour import brightest, darkest, grey, to_linear, to_srgb
+from hldata.imaging.colour import BLACK, WHITE, grey, to_linear, to_srgb
 from hldata.imaging.geometry import halve, pull, resize, translation
-from hldata.imaging.view import band_pass, smooth
+from hldata.imaging.shading import local_gains
 
 KNOTS = np.array([0, 16, 36, 64, 100, 140, 180, 220, 255], np.uint8)
 """The reference's levels at which the curve is given."""
 
 _KNOT_LIGHT = to_linear(KNOTS[None])[0]
 _LEVEL_LIGHT = to_linear(np.arange(256, dtype=np.uint8)[None])[0]
-_BLACK = 0.002  # Keeps logarithms of the darkest pixels steady.
-_WHITE = 0.94
 _SMOOTH_GRID, _SHADE_GRID = (9, 7), (33, 25)
 _BAND_ROWS = 512
 _SHADING_TERMS = 5
@@ -54,7 +52,7 @@ class Tone:
 
     def light(self, reference: Pixels, rows: slice = slice(None)) -> Light:
         factors = np.exp([np.interp(np.arange(256), KNOTS, channel) for channel in self.curve])
-        table = np.maximum.accumulate(np.maximum((_LEVEL_LIGHT + _BLACK) * factors - _BLACK, 0), axis=1)
+        table = np.maximum.accumulate(np.maximum((_LEVEL_LIGHT + BLACK) * factors - BLACK, 0), axis=1)
         curved = cv2.LUT(reference[rows], np.ascontiguousarray(table.T[None], np.float32))
         return curved * self.field(size_of(reference), rows)
 
@@ -100,10 +98,10 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, flo
     """Gains, quadratic shading and curve, by reweighted least squares. Returns the spread left, in levels."""
     reference, shot, usable = reference[::2, ::2], shot[::2, ::2], usable[::2, ::2]
     shape = (3, *usable.shape)
-    before, after = (np.moveaxis(light, -1, 0).reshape(3, -1) + np.float32(_BLACK) for light in (reference, shot))
+    before, after = (np.moveaxis(light, -1, 0).reshape(3, -1) + np.float32(BLACK) for light in (reference, shot))
     ratio, per_log = np.log(after / before), 127 * np.sqrt(np.sqrt(before * after))
-    valid = usable.ravel() & (before < _WHITE) & (after < _WHITE)
-    position = np.interp(np.sqrt(before), np.sqrt(_KNOT_LIGHT + _BLACK), range(len(KNOTS))).astype(np.float32)
+    valid = usable.ravel() & (before < WHITE) & (after < WHITE)
+    position = np.interp(np.sqrt(before), np.sqrt(_KNOT_LIGHT + BLACK), range(len(KNOTS))).astype(np.float32)
     design = np.zeros((3 + _SHADING_TERMS + len(KNOTS) + 3, *before.shape), np.float32)
     design[range(3), range(3)] = 1
     design[3:8] = _shading_terms(size_of(usable))[:, None]
@@ -120,7 +118,7 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, flo
         residual = (ratio - (fit.astype(np.float32) @ design).reshape(3, -1)) * per_log * valid
         below = -residual[residual < 0]
         spread = max(0.6, spread / 2, 2.5 * float(np.quantile(below, 0.3)) if len(below) else 0)
-        glared = np.where(valid | (before >= _WHITE) | ~usable.ravel(), residual, 30).reshape(shape)
+        glared = np.where(valid | (before >= WHITE) | ~usable.ravel(), residual, 30).reshape(shape)
         say = _say(glared, spread)
         weights = (valid * say.ravel() * per_log**2).ravel()
         weighted = design[:terms] * (weights / (weights.sum() + 1e-9))
@@ -131,54 +129,6 @@ def _fit_smooth(reference: Light, shot: Light, usable: Array) -> tuple[Tone, flo
     shading = (fit[3:8] @ _shading_terms(_SMOOTH_GRID)).reshape(*_SMOOTH_GRID[::-1], 1)
     curve = fit[8:-3] + fit[-3:, None] * (np.arange(len(KNOTS)) / 4 - 1)
     return Tone(curve, np.exp(shading + fit[:3]).astype(np.float32)), spread
-
-
-def _print_votes(expected: Light, shot: Light) -> tuple[Array, Array]:
-    """At half size, how densely brighter print has gained contrast in step with its ground, and how densely not.
-
-    More light does the first, and glare the second. An edge has no vote, because glare often stops at one.
-    """
-    before, after = grey(expected), grey(shot)
-    wanted, found = band_pass(before), band_pass(after)
-    energy, shared, other, level, new_level = (
-        halve(cv2.blur(values, (7, 7))) + 1e-12
-        for values in (wanted * wanted, wanted * found, found * found, before, after)
-    )
-    corners = halve(cv2.cornerMinEigenVal(wanted, 7, ksize=1))
-    printed = (corners > 0.002**2 * level) & (corners > 0.05 * energy) & (new_level > 1.05 * level)
-    in_step = (shared / energy - 1 > 0.5 * (new_level / level - 1)) & (shared > 0.8 * np.sqrt(energy * other))
-    return smooth((printed & in_step).astype(np.float32), 5.0), smooth((printed & ~in_step).astype(np.float32), 5.0)
-
-
-def _shade(tone: Tone, reference: Light, shot: Light, usable: Array, spread: float) -> Array | None:
-    """Local gains for a shadow in either picture, or None if the smooth fit leaves none.
-
-    Darker than expected is shade. Brighter is a shadow lifted where the print says so, or where there is no print
-    and it is no more than is lit elsewhere.
-    """
-    size = size_of(usable)
-    detailed = tone.light(to_srgb(halve(reference))), halve(shot)
-    expected, shot = (resize(light, size) for light in detailed)
-    valid = usable & (brightest(shot) < _WHITE)
-    before, after = (smooth(grey(light), 1.5) + _BLACK for light in (expected, shot))
-    change, margin = 255 * (np.sqrt(after) - np.sqrt(before)), max(4.0, 1.5 * spread)
-    darker, brighter = valid & (change < -margin), valid & (change > margin)
-    if np.mean(darker | brighter) < 0.02:
-        return None
-    votes, against = (resize(density, size) for density in _print_votes(*detailed))
-    lifted = brighter & (votes > 0.04) & (votes > 2 * against)
-    if np.mean(darker | lifted) < 0.02:
-        return None
-    lighting = after / before * grey(tone.field(size))
-    lifted |= (against < 0.02) & (lighting < 1.04 * np.quantile(lighting[lifted | (valid & ~brighter)], 0.97))
-    glare = cv2.dilate(((brighter & ~lifted) | (usable & ~valid)).astype(np.uint8), np.ones((9, 9), np.uint8))
-    say = (valid * (1 - glare) * np.sqrt(darkest(expected) + _BLACK))[..., None]
-    ratios = np.log((shot + _BLACK) / (expected + _BLACK)) * say
-    gains = np.zeros_like(shot)
-    for sigma in (8.0, 1.5):  # The wide pass bridges the glare; the narrow one follows a shadow's edge.
-        faith = 0.05 * float(say.mean()) + 1e-9
-        gains = (smooth(ratios, sigma) + faith * gains) / (smooth(say, sigma)[..., None] + faith)
-    return np.exp(gains)
 
 
 def _reduced(reference: Light, shot: Light, usable: Array) -> tuple[Light, Light, Array]:
@@ -199,7 +149,8 @@ def fit_tones(reference: Light, shot: Light, usable: Array) -> tuple[Tone, Tone]
     """The smooth fit, and the fit that follows shadows too. Without shadows they are one object."""
     small_reference, small_shot, usable = _reduced(reference, shot, usable)
     tone, spread = _fit_smooth(small_reference, small_shot, usable)
-    shade = _shade(tone, reference, shot, usable, spread)
+    expected = tone.light(to_srgb(halve(reference)))
+    shade = local_gains(expected, halve(shot), usable, grey(tone.field(size_of(usable))), spread)
     if shade is None:
         return tone, tone
     to_grid = np.linalg.inv(_grid_warp(_SHADE_GRID, size_of(shade)))

@@ -49,6 +49,7 @@ class _Withdrawal:
         """Every name and id that leads to a subject, with that subject."""
         for row in self.release.rows(MANIFEST, _IDS):
             yield from ((row[column], row["subject_id"]) for column in _IDS if row[column])
+        yield from self.store.info.merged.items()
         for file in self.files:
             if subject := self._subject_of(file):
                 names = (*names_of(file), file.photo_id, file.scene_id, subject)
@@ -125,7 +126,8 @@ def _pictures_of(subjects: set[str], withdrawals: list[_Withdrawal]) -> list[str
 def _with_copies(subject: str, withdrawals: list[_Withdrawal]) -> set[str]:
     """A copy of a source's picture, or that picture at another size, is the same subject under another id."""
     pictures = FingerprintIndex(_pictures_of({subject}, withdrawals))
-    return {subject}.union(*(each.subjects_showing(pictures) for each in withdrawals))
+    subjects = {subject}.union(*(each.subjects_showing(pictures) for each in withdrawals))
+    return subjects | {old for each in withdrawals for old, new in each.store.info.merged.items() if new in subjects}
 
 
 def _subjects_called(typed: str, withdrawals: list[_Withdrawal]) -> set[str]:

@@ -1,5 +1,6 @@
 """What the rows of `decisions.csv` mean. A row is bound to its picture when it is first applied."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,13 +18,15 @@ from hldata.release.withdrawals import Withdrawals
 Binding: TypeAlias = tuple[str, str]
 """The hash of a cell, and the id of the photo or synthetic sample that it means."""
 
+NEW_SCENE = "new"
+"""With or without a number, this word splits shots off into a scene of their own."""
 _NO_PHOTO = ""
 """Stands for the id of a file that is damaged, or no photo."""
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`joins` is the id of a photo in whose scene this one belongs."""
+    """`joins` is the id of a photo in whose scene this one belongs, or the name of a new scene."""
 
     verdict: Verdict | None = None
     joins: str | None = None
@@ -109,6 +112,8 @@ class Decisions:
 
     def _destination(self, row: Row, moved: set[str | None], seen: Counter[str]) -> str | None:
         """A photo of the scene that a row names, by the scene's id or by one of its files."""
+        if re.fullmatch(rf"{NEW_SCENE}[ _-]?\d*", loosely(row.scene)):
+            return loosely(row.scene)
         if members := self._scenes.get(loosely(row.scene.removeprefix("'"))):
             return min(members, key=moved.__contains__)
         return self._meaning(row, row.scene, "scene", seen)
@@ -156,7 +161,11 @@ class Decisions:
         """Of all rows, for a command that applies them."""
         self._check_sheet_is_there()
         files = [(_key("file", row.file), thing) for row, thing, _ in self._resolved]
-        scenes = [(_key("scene", row.scene), each.joins) for row, _, each in self._resolved if each.joins]
+        scenes = [
+            (_key("scene", row.scene), each.joins)
+            for row, _, each in self._resolved
+            if each.joins and not each.joins.startswith(NEW_SCENE)
+        ]
         return sorted(files + scenes)
 
     def standing_bindings(self) -> list[Binding]:

@@ -49,6 +49,8 @@ class Info(_Part):
     withdrawn: list[str] = []
     withdrawn_pictures: list[str] = []
     """With `withdrawn`, the hashes that `Withdrawals` reads."""
+    merged: dict[str, str] = {}
+    """By the id of a subject that proved to be another, that other's."""
     bindings: list[tuple[str, str]] | None = None
     """For each name in `decisions.csv` that has been applied, its hash and the id that it means. None in hldata 0.2."""
     checksums: dict[str, str] = {}
@@ -73,7 +75,7 @@ class Info(_Part):
         return [source for source in self.sources if source.name in names or self.maker != "ingest"]
 
     def plain(self) -> dict[str, Any]:
-        optional = ("subset", "withdrawn", "withdrawn_pictures")
+        optional = ("subset", "withdrawn", "withdrawn_pictures", "merged")
         return self.model_dump(mode="json", exclude={name for name in optional if not getattr(self, name)})
 
     def to_bytes(self) -> bytes:

@@ -16,6 +16,7 @@ MANIFEST, LEDGER, PAGE = "manifest.parquet", "files.parquet", "report.html"
 Split: TypeAlias = Literal["train", "val", "test"]
 Kind: TypeAlias = Literal["highlight", "blur", "highlight_blur"]
 ReferenceKind: TypeAlias = Literal["captured", "fused", "source"]
+Setup: TypeAlias = Literal["tripod", "folder", "hand_held"]
 Status: TypeAlias = Literal["reference", "input", "rejected", "duplicate", "skipped"]
 
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -45,6 +46,7 @@ class Sample(_Row):
     id: Annotated[str, "Stable across reruns."]
     scene_id: Annotated[str, "One set-up of a subject. Its images are aligned with each other."]
     subject_id: Annotated[str, "The physical card or page."]
+    split_group: Annotated[str | None, "Captured subjects that may be one share this, and their split."] = None
     split: Annotated[Split, "The same for all of a subject's samples."]
     kind: Annotated[Kind | None, "Null for an unlabelled shot where nothing can be told."]
     input: Annotated[str, "Path relative to the release."]
@@ -85,12 +87,33 @@ class FileRecord(_Row):
     first_name: Annotated[str | None, "The photo's `source_file` when it was first ingested."] = None
     checksums: Annotated[list[str] | None, "SHA-256 of each file that has held the photo; first the one in use."] = None
     fingerprint: Annotated[str | None, "A perceptual hash, by which the picture is known again."] = None
+    split_group: Annotated[str | None, "Of a photo's subject."] = None
+    split: Annotated[Split | None, "Of a photo's subject."] = None
+    setup: Annotated[Setup | None, "What makes its scene one: the frame, the folder, or the subject alone."] = None
+    decided: Annotated[str | None, "The words of decisions.csv that have been applied to it."] = None
+    measurements: Annotated[str | None, "JSON: the numbers on which its verdict rests."] = None
+    region: Annotated[list[float] | None, "Left, top, right and bottom of what it is rejected for, in its pixels."] = (
+        None
+    )
 
 
 TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
 OPTIONAL_COLUMNS = {
-    MANIFEST: (),
-    LEDGER: ("photo_id", "subject_id", "source", "first_name", "checksums", "fingerprint"),
+    MANIFEST: ("split_group",),
+    LEDGER: (
+        "photo_id",
+        "subject_id",
+        "source",
+        "first_name",
+        "checksums",
+        "fingerprint",
+        "split_group",
+        "split",
+        "setup",
+        "decided",
+        "measurements",
+        "region",
+    ),
 }
 """A table of hldata 0.2 lacks these. They are read as null."""
 

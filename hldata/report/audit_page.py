@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from hldata.checks.pairs import MOST_SHIFT, MOST_TONE
+from hldata.checks.pairs import MOST_BRIGHTER, MOST_SHARPER, MOST_SHIFT, MOST_TONE
 from hldata.imaging.geometry import Frame
 from hldata.pages import render_page
 from hldata.pages.charts import degradation_charts, histogram
@@ -14,6 +14,11 @@ from hldata.sources.dataset import Item
 from hldata.sources.load import load_item
 
 _WORST, _LISTED = 3, 200
+_LIMITS = {"shift": MOST_SHIFT, "tone": MOST_TONE, "sharper_share": MOST_SHARPER, "brighter_share": MOST_BRIGHTER}
+_TARGET_FLAWS = {
+    "sharper_share": "It is sharper than its target.",
+    "brighter_share": "Its target has glare of its own.",
+}
 _RELATIONS = {"duplicate_of": "The same input as", "same_target_as": "The same target as", "leaks_with": "Leaks with"}
 
 
@@ -32,10 +37,12 @@ def audit_page(summary: dict[str, Any], pairs: pd.DataFrame, items: list[Item]) 
         "Mean dark channel in glare": histogram(pairs["dark_glare"], [n / 10 for n in range(10)]),
         "Mean dark channel outside glare": histogram(pairs["dark_other"], [n / 10 for n in range(10)]),
     }
-    excess = pd.concat([pairs["shift"] / MOST_SHIFT, pairs["tone"] / MOST_TONE], axis=1).max(axis=1)
+    excess = (pairs[list(_LIMITS)] / pd.Series(_LIMITS)).max(axis=1)
     worst = excess.mask(pairs["mismatched"], float("inf")).dropna().nlargest(_WORST).index
     cases = [pairs.loc[n].dropna().to_dict() | {"panels": _panels(items[n])} for n in worst]
     notes = [(name, "Its target shows something else.") for name in pairs.loc[pairs["mismatched"], "input"]]
+    for column, words in _TARGET_FLAWS.items():
+        notes += [(name, words) for name in pairs.loc[pairs[column] > _LIMITS[column], "input"]]
     for column, words in (_RELATIONS | {"error": ""}).items():
         notes += [(name, f"{words} {other}") for name, other in pairs[["input", column]].dropna().to_numpy()]
     return render_page("audit.html", audit=summary, plots=plots, cases=cases, notes=notes[:_LISTED], noted=len(notes))

@@ -9,7 +9,17 @@ from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, Warp, size_of
 from hldata.imaging.colour import to_linear, to_srgb
 from hldata.imaging.compare import Comparison
-from hldata.imaging.geometry import Frame, Window, interest_map, pull, resample, rescaling, resize, shared_box
+from hldata.imaging.geometry import (
+    Frame,
+    Window,
+    interest_map,
+    pull,
+    pull_bent,
+    resample,
+    rescaling,
+    resize,
+    shared_box,
+)
 from hldata.imaging.glare import glare_lift, glare_mask
 from hldata.imaging.register import Registrar
 from hldata.imaging.tone import Tone, fit_tone
@@ -86,13 +96,16 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
         size, interest_map(clean.pixels, glare_mask(comparison.lift)), shared_box(size, [(to_input, size)])
     )
     tone = comparison.tone.within(clean.size, to_view @ window.warp, window.content)
+    bend, from_window, back = comparison.registration.bend, to_view @ window.warp, None
+    if bend:
+        back = -pull(bend.shifts(clean.size), from_window, window.content) / np.diag(from_window)[:2].astype(np.float32)
     if loaded.mask is None:
-        mask = glare_mask(pull(comparison.lift, to_view @ window.warp, window.content))
+        mask = glare_mask(pull_bent(comparison.lift, from_window, back, window.content))
     else:
         mask = _cut_mask(loaded.mask, size, to_input @ window.warp, window.content)
     fitted = Fitted(
         window,
-        tone.apply(resample(loaded.target, window.warp, window.content)),
+        tone.apply(resample(loaded.target, window.warp, window.content, back)),
         resample(loaded.input, to_input @ window.warp, window.content),
         mask,
         rescaling(loaded.size, size) @ to_input @ window.warp,

@@ -8,7 +8,7 @@ import pytest
 
 import hldata
 from helpers import card, contents, save, shoot
-from hldata.capture import takes
+from hldata.capture import jobs
 from hldata.capture.scan import reading
 
 pillow_heif.register_heif_opener()
@@ -126,7 +126,7 @@ def test_a_rerun_does_only_new_work(tmp_path, release, monkeypatch):
     lost.unlink()
     hldata.ingest(tmp_path / "card", release)
     assert lost.exists()
-    monkeypatch.setattr(takes, "load_view", None)
+    monkeypatch.setattr(jobs, "SceneFinder", None)
     assert hldata.ingest(tmp_path / "card", release, licence="MIT").samples == 2
 
 

@@ -41,7 +41,7 @@ def test_no_pixel_or_name_returns(tmp_path, fails, monkeypatch):
     pictures = {name for name in everything(out) if name.endswith((".png", "view.npy"))}
     assert len(pictures) == 3 and not mentions(out, "alice")
     if fails:
-        monkeypatch.setattr(ingest, "group_shots", None)
+        monkeypatch.setattr(ingest, "Pipeline", None)
         with pytest.raises(TypeError):
             hldata.ingest(folder, out)
     else:
@@ -120,7 +120,7 @@ def test_a_changed_byte_in_a_working_copy_is_an_error(card_a, release, part):
         path.write_bytes(data)
     before = placed(release)
     with pytest.raises(hldata.HldataError, match=f"{part} is damaged"):
-        hldata.ingest(card_a, release, min_blur=1.1)
+        hldata.ingest(card_a, release, min_blur=1.1, rejudge=True)
     assert placed(release) == before
 
 

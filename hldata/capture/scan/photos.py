@@ -11,6 +11,8 @@ from hldata.release.schema import FileRecord
 from hldata.sources.walk import File
 
 _REFERENCE_WORDS = frozenset({"gt", "clean", "ref"})
+_EDIT_MARK = re.compile(r"(?<=^img_)e(?=\d{4}$)|~\d+$|[-_ ](edit|edited|effects|enhanced(-nr|-sr)?)(-\d+)?$")
+"""What iPhones, Google Photos and Lightroom add to an edited copy's name. `(1)` also marks a burst's shots."""
 
 
 @dataclass(eq=False)
@@ -66,6 +68,18 @@ def unused_name(name: str, taken: set[str]) -> str:
         free = f"card-{card}/{name}"
     taken.add(free)
     return free
+
+
+def stem_of(name: str) -> str:
+    """A file's name with its folders, in lower case and without its extension."""
+    return str(PurePosixPath(name.lower()).with_suffix(""))
+
+
+def unedited_stem(name: str) -> str | None:
+    """The `stem_of` the original, if `name` is that of an edited copy."""
+    path = PurePosixPath(stem_of(name))
+    plain, marks = _EDIT_MARK.subn("", path.name)
+    return str(path.parent / plain) if marks else None
 
 
 def is_named_reference(name: str) -> bool:

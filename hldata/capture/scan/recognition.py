@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from hldata.capture.scan.copies import same_time, weigh
-from hldata.capture.scan.photos import Photo, is_named_reference
+from hldata.capture.scan.photos import Photo, is_named_reference, stem_of, unedited_stem
 from hldata.capture.scan.reading import Reading, Scanned, is_withdrawn
 from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.geometry import Frame
@@ -24,7 +24,8 @@ def _best_first(scanned: Scanned) -> tuple[object, ...]:
     reading, name = scanned.reading, scanned.file.name
     assert reading
     area, coarseness = reading.size[0] * reading.size[1], sum(reading.steps or ())
-    return bool(scanned.problem), -area, not reading.taken, coarseness, len(name), natural_key(name)
+    is_edit = bool(unedited_stem(name))
+    return bool(scanned.problem), is_edit, -area, not reading.taken, coarseness, len(name), natural_key(name)
 
 
 def _is_retimed(reading: Reading, stored: Reading) -> bool:
@@ -48,6 +49,7 @@ class Recogniser:
     def __post_init__(self) -> None:
         self.by_checksum = {checksum: photo for photo in self.photos for checksum in photo.checksums}
         self._by_id = {photo.id: photo for photo in self.photos}
+        self._by_stem: dict[str, Photo] = {}
         self._by_bare_name: defaultdict[str, list[Photo]] = defaultdict(list)
         for photo in self.photos:
             self._by_bare_name[PurePosixPath(photo.name).name].append(photo)
@@ -84,6 +86,8 @@ class Recogniser:
                 self._attach(scanned, photo)
             elif copied := self._original_of(scanned, index, owners):
                 self._attach(scanned, *copied)
+            elif photo := self._unedited(scanned.file, reading):
+                self._attach(scanned, photo)
             elif scanned.problem:
                 self.unusable.append(scanned)
             elif photo := self._edited(scanned.file, reading, unwiped):
@@ -116,6 +120,16 @@ class Recogniser:
         ]
         copies = [each for each in weighed if each[0].is_copy]
         return max(copies, key=lambda each: each[0].strength)[1:] if copies else None
+
+    def _unedited(self, file: File, reading: Reading) -> Photo | None:
+        """The photo beside a file that is named as its edited copy, if their times, or else their looks, agree."""
+        photo = self._by_stem.get(unedited_stem(file.name) or "")
+        if not (photo and photo.reading):
+            return None
+        agree = same_time(reading, photo.reading)
+        if agree is None:
+            agree = FingerprintIndex([photo.fingerprint]).resembles(reading.fingerprint)
+        return photo if agree else None
 
     def _unwiped_folders(self) -> set[PurePosixPath]:
         """Those in which most of the release's photos still lie."""
@@ -150,7 +164,9 @@ class Recogniser:
         assert scanned.reading
         reading, stored = scanned.reading, photo.reading
         photo.files.append(scanned)
-        is_larger = stored is not None and min(reading.size) > min(stored.size)
+        self._by_stem[stem_of(scanned.file.name)] = photo
+        is_edit = bool(unedited_stem(scanned.file.name))
+        is_larger = stored is not None and min(reading.size) > min(stored.size) and not is_edit
         is_retimed = stored is not None and len(photo.files) == 1 and _is_retimed(reading, stored)
         if not scanned.problem and (stored is None or (self.follow_turns if turns else is_larger or is_retimed)):
             photo.take_pixels_from(reading)

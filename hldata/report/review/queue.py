@@ -18,7 +18,13 @@ from hldata.settings import FrameSettings
 _FACTS = ("glare_area", "blur_radius", "clipped_share", "match")
 _COLUMNS = ["id", "scene_id", "subject_id", "split", "kind", "grade", "reference_kind", "source_file", *ROLES, *_FACTS]
 _FILE_FACTS = ("source_file", "scene_id", "subject_id", "status", "reason", "message")
-_REJECTION_DOUBT = {"subject_moved": 0.7, "occluded": 0.7, "shake": 0.6, "washed_out": 0.55, "no_degradation": 0.5}
+_REJECTION_DOUBT = {
+    "subject_moved": 0.7,
+    "occluded": 0.7,
+    "shake": 0.6,
+    "washed_out": 0.55,
+    "no_degradation": 0.5,
+} | dict.fromkeys(("other_subject", "misaligned", "other_tone", "soft_target", "glare_in_target"), 0.6)
 """How likely each reason that can be overruled is to be wrong, on the scale of `_doubt`."""
 
 

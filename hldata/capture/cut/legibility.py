@@ -6,8 +6,6 @@ import numpy as np
 from hldata.imaging import Array, Pixels
 from hldata.imaging.colour import grey
 
-LEGIBLE = 5.5
-"""The height of a small letter, in pixels, below which text can't be read."""
 _MOST_MARKS, _LEAST_LETTERS = 600, 20
 
 

@@ -1,0 +1,1 @@
+"""A shot against its reference: warp, blur, tone, glare, and what is left unexplained."""

@@ -1,0 +1,170 @@
+"""The part of a hand-held scene's shots that shows the subject, brought into one frame."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hldata.capture import limits
+from hldata.capture.cut.lines import text_lines, whole_share
+from hldata.capture.shots import Picture, Shot, load_copy
+from hldata.imaging import Array, Size, Warp, size_of
+from hldata.imaging.align import PRINTED, Template
+from hldata.imaging.features import Plane
+from hldata.imaging.geometry import Box, corners, hull_mask, local_stretch, project, translation, zoom
+from hldata.imaging.view import TILE, View, smooth
+from hldata.release.workspace import Workspace
+
+_CELLS = 96
+"""Along the region's longer side, when the largest box in it is sought."""
+_ROUNDED_CORNERS = 0.03
+"""Of that side. The hull is widened by this, within its rectangle, since it cuts a subject's corners."""
+_ISOLATED = 3.0
+"""Times the usual distance to the fourth nearest point. A point that lies further out agrees by chance."""
+_SEARCHED = 0.3
+"""Of the features' longer side: how far around them the print is compared."""
+_AGREEING = 0.65
+"""The correlation of a tile at half size."""
+_CLEAR_DIRECTION = 0.1
+"""The share of the edges that must run along or across one direction for it to be the print's."""
+
+
+def _largest_box(mask: Array) -> Box:
+    """In a convex region."""
+    columns = np.arange(mask.shape[1])
+    lefts, rights = np.where(mask, columns, mask.shape[1]).min(axis=1), np.where(mask, columns + 1, 0).max(axis=1)
+    best, box = 0, (0, 0, 0, 0)
+    for top in range(len(mask)):
+        left, right = np.maximum.accumulate(lefts[top:]), np.minimum.accumulate(rights[top:])
+        areas = np.maximum(right - left, 0) * np.arange(1, len(left) + 1)
+        if areas[last := int(areas.argmax())] > best:
+            best, box = areas[last], (int(left[last]), top, int(right[last]), top + last + 1)
+    return box
+
+
+def _without_isolated(points: Array) -> Array:
+    some = points[:: 1 + len(points) // 400]
+    fourth = np.sort(np.linalg.norm(some[:, None] - some, axis=-1), axis=1)[:, min(4, len(some) - 1)]
+    return some[fourth <= _ISOLATED * np.median(fourth)]
+
+
+def _shared_points(sets: list[Array]) -> Array:
+    """Those within the hulls of most sets. Two shots may share some of their desk too, but hardly all."""
+    points, hulls = np.concatenate(sets), [cv2.convexHull(each) for each in sets]
+    counts = np.array(
+        [sum(cv2.pointPolygonTest(hull, point, False) >= 0 for hull in hulls) for point in points.tolist()]
+    )
+    return points[counts > min(len(sets) / 2, counts.max() - 1)]
+
+
+def _direction(view: View, points: Array) -> float:
+    """In radians, within an eighth of a turn: that of the edges among these points of a view, such as lines of text."""
+    among = hull_mask(points, view.size)
+    down, across = np.gradient(smooth(np.sqrt(view.lumas[0]), 1.2))
+    slopes = (across + 1j * down)[among]
+    quartic = np.sum(slopes**4 / (np.abs(slopes) ** 2 + 1e-12)) / (np.sum(np.abs(slopes) ** 2) + 1e-12)
+    return float(np.angle(quartic) / 4) if abs(quartic) > _CLEAR_DIRECTION else 0.0
+
+
+@dataclass(frozen=True)
+class _Rectangle:
+    """`warp` leads from it into the anchor's original."""
+
+    warp: Warp
+    sides: Array
+
+    @classmethod
+    def around(cls, points: Array, angle: float, margin: float = 0.0) -> "_Rectangle":
+        turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+        straight = project(turn.T, points)
+        room = margin * np.ptp(straight, axis=0).max()
+        return cls(turn @ translation(*straight.min(axis=0) - room), np.ptp(straight, axis=0) + 2 * room + 1)
+
+    def whole_text(self, picture: Picture) -> float:
+        """The share of an upright picture's text whose lines lie wholly in here."""
+        box = project(np.linalg.inv(picture.from_view) @ self.warp, np.array([[0, 0], self.sides]))
+        return whole_share(text_lines(picture.view.pixels), box.ravel())
+
+    def pictures(self, work: Workspace, warps: dict[Shot, Warp], scale: float = 1.0) -> dict[Shot, Picture]:
+        width, height = (max(1, int(side * scale)) for side in self.sides)
+        to_anchor = self.warp @ zoom(1 / scale, 1 / scale)
+        return {shot: Picture(work, shot, (width, height), warp @ to_anchor) for shot, warp in warps.items()}
+
+
+def _covered(warp: Warp, size: Size, points: Array, margin: float) -> Array:
+    landing = project(warp, points)
+    return ((landing > margin) & (landing < corners(size)[2] - margin)).all(axis=1)
+
+
+def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Array:
+    """The tiles that agree in half of the others and hang together with `seeds`, in the anchor's original."""
+    template, size = Template(anchor.view, 1), anchor.view.size
+    centres = (np.indices(anchor.view.grid).T.reshape(-1, 2) + 0.5) * TILE - 0.5
+    agreeing = np.zeros(anchor.view.grid[::-1], np.uint8)
+    for other in others:
+        seen = template.measure(other.view, np.eye(3))
+        covered = [
+            _covered(each.from_view, each.shot.size, centres, 0).reshape(agreeing.shape) for each in (anchor, other)
+        ]
+        agreeing += (seen.correlation > _AGREEING) & (seen.texture > PRINTED) & covered[0] & covered[1]
+    agreeing = (2 * agreeing >= len(others)).astype(np.uint8)
+    seeded = np.zeros_like(agreeing)
+    columns, rows = (
+        (project(np.linalg.inv(anchor.from_view), seeds).clip(0, np.subtract(size, 1)) // TILE).astype(int).T
+    )
+    seeded[rows, columns] = 1
+    patches = cv2.morphologyEx(agreeing, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
+    _, regions = cv2.connectedComponents(cv2.dilate(patches | seeded, None))
+    chosen = np.isin(regions, np.argmax(np.bincount(regions[rows, columns]))) & ((patches | seeded) > 0)
+    return project(anchor.from_view, centres[chosen.ravel()])
+
+
+def _inscribed(points: Array, angle: float, frames: list[tuple[Warp, Size]]) -> _Rectangle:
+    """The largest box among the points that the frames cover. A frame that covers little has no say."""
+    around = _Rectangle.around(points, angle)
+    cell = around.sides.max() / _CELLS
+    from_cells, grid = around.warp @ zoom(cell, cell), np.maximum(np.rint(around.sides / cell).astype(int), 1)
+    region = hull_mask(np.rint(project(np.linalg.inv(from_cells), points)), (grid[0], grid[1])).astype(np.uint8)
+    region = cv2.dilate(region, None, iterations=round(_ROUNDED_CORNERS * _CELLS)) > 0
+    centres = np.indices(grid).T.reshape(-1, 2)
+    for warp, size in frames:
+        covered = _covered(warp @ from_cells, size, centres, cell).reshape(region.shape)
+        if np.sum(region & covered) > limits.LEAST_SHARED * region.sum():
+            region &= covered
+    left, top, right, bottom = _largest_box(region)
+    return _Rectangle(around.warp @ translation(left * cell, top * cell), np.array([right - left, bottom - top]) * cell)
+
+
+def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -> dict[Shot, Picture]:
+    """Each shot's picture of the region on which they agree. `planes` lead from the anchor's original to the others'.
+
+    The pictures stand straight, and have as many pixels as the smallest of the shots can give.
+    """
+    warps, whole = (
+        {anchor: np.eye(3)} | {shot: plane.warp for shot, plane in planes.items()},
+        Picture.whole(work, anchor),
+    )
+    seeds = _shared_points([_without_isolated(plane.points) for plane in planes.values()])
+    angle = _direction(whole.view, project(np.linalg.inv(whole.from_view), seeds))
+    own, *others = _Rectangle.around(seeds, angle, _SEARCHED).pictures(work, warps).values()
+    points = _agreeing_points(own, others, seeds)
+
+    def box_of(shots: Iterable[Shot]) -> _Rectangle:
+        return _inscribed(points, angle, [(warps[shot], shot.size) for shot in shots])
+
+    box = box_of(warps)
+    if len(warps) > 2:  # The most offset shot is left out, if the others then keep a title whole.
+        roomier = {shot: box_of(warps.keys() - {shot}) for shot in planes}
+        offset = max(roomier, key=lambda shot: np.prod(roomier[shot].sides))
+        if roomier[offset].whole_text(own) - box.whole_text(own) > limits.CUT_LINES_SHARE:
+            box = roomier[offset]
+            del warps[offset]
+
+    def resolution(shot: Shot) -> float:
+        """Pixels of its working copy for each of the anchor's original."""
+        area = abs(np.linalg.det(local_stretch(warps[shot] @ box.warp, box.sides / 2)))
+        return float(np.sqrt(area) * size_of(load_copy(work, shot))[0] / shot.size[0])
+
+    resolutions = list(map(resolution, warps))
+    return box.pictures(work, warps, min(max(resolutions), min(resolutions) / limits.LEAST_SCALE / limits.MOST_TRIM))

@@ -1,0 +1,111 @@
+"""Measure shots against one view of their scene. Nothing is decided here."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from hldata.capture.compare.occlusion import occluded_region
+from hldata.capture.compare.relation import Relation, relation_of
+from hldata.capture.compare.same_print import compare_print
+from hldata.capture.shots import Picture, Shot
+from hldata.imaging import Array, Pixels, Warp, size_of
+from hldata.imaging.align import centre_weights
+from hldata.imaging.colour import CLIPPED, darkest, grey
+from hldata.imaging.compare import Comparison
+from hldata.imaging.register import LEAST_MATCH, Fit, Registrar
+from hldata.imaging.tone import Tone
+from hldata.imaging.view import View
+
+_NEARBY = np.ones((5, 5), np.uint8)
+_PRINT_EDGE = 40
+"""In levels, within five pixels."""
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Of a shot against its scene's reference. Lengths are in pixels of a view, and areas are shares of it."""
+
+    relation: Relation = "same"
+    match: float = 1.0
+    blur_radius: float = 0.0
+    shaken: bool = False
+    glare_area: float = 0.0
+    washed_share: float = 0.0
+    """Of the reference's print, which is clipped to white."""
+    occluded_area: float = 0.0
+    sharper_share: float = 0.0
+    """Of the print, where the shot is sharper than the reference."""
+    reference_glare: float = 0.0
+    """Where the shot shows that the reference has glare of its own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A shot in the frame of its scene's base view. It holds no view, so scenes can be large."""
+
+    picture: Picture
+    numbers: Measurements = field(default_factory=Measurements)
+    fit: Fit | None = None
+    """None for the shot that gives the frame."""
+    tone: Tone | None = None
+    lift: Pixels | None = None
+    regions: dict[str, Array] = field(default_factory=dict)
+    """Coarse maps of where each reason to reject it would lie."""
+
+    @property
+    def shot(self) -> Shot:
+        return self.picture.shot
+
+    @property
+    def warp(self) -> Warp:
+        """From the base view to the shot's."""
+        return self.fit.warp if self.fit else np.eye(3)
+
+    def relit(self, base: View, rows: slice) -> "Measured":
+        """With its tone and glare against a cleaner view of the scene."""
+        assert self.fit
+        comparison = Comparison(self.fit.between(base, self.picture.view), rows)
+        numbers = replace(self.numbers, glare_area=comparison.glare_area)
+        return replace(self, numbers=numbers, tone=comparison.tone, lift=comparison.lift)
+
+
+def register(base: View, pictures: list[Picture], starts: dict[Shot, Warp]) -> list[Measured]:
+    registrar, measured = Registrar(base), []
+    for picture in pictures:
+        relation: Relation
+        if picture.part is None:
+            pair = registrar(picture.view, starts.get(picture.shot))
+            relation = relation_of(registrar, pair)
+        else:  # It is cut to the subject, whose print has been compared already.
+            pair = registrar.in_place(picture.view)
+            relation = "same" if pair.match > LEAST_MATCH else "unrelated"
+        numbers = Measurements(relation, pair.match, pair.blur.radius, pair.shaken)
+        regions = {"other_subject": compare_print(pair).differing()} if relation == "other_print" else {}
+        measured.append(Measured(picture, numbers, pair.fit, regions=regions))
+    return measured
+
+
+def _washed(comparison: Comparison) -> tuple[float, Array]:
+    """The share of the reference's print that is clipped to white in the shot, and where."""
+    edges = cv2.morphologyEx(grey(comparison.registration.fixed.pixels), cv2.MORPH_GRADIENT, _NEARBY)
+    weights = (edges > _PRINT_EDGE) * centre_weights(size_of(edges))
+    white = cv2.erode(darkest(comparison.shot), _NEARBY) >= CLIPPED - 10
+    return float((weights * white).sum() / (weights.sum() + 1e-9)), white[::4, ::4]
+
+
+def compared(measured: Measured, base: View, rows: slice) -> Measured:
+    """A registered shot beside any view in its base's frame, of which only `rows` count."""
+    assert measured.fit
+    comparison = Comparison(measured.fit.between(base, measured.picture.view), rows)
+    occluded, (washed_share, washed) = occluded_region(comparison), _washed(comparison)
+    numbers = replace(
+        measured.numbers,
+        glare_area=comparison.glare_area,
+        washed_share=washed_share,
+        occluded_area=float(occluded.mean()),
+        sharper_share=comparison.sharper_share,
+        reference_glare=comparison.reference_glare,
+    )
+    regions = measured.regions | {"occluded": occluded, "washed_out": washed}
+    return replace(measured, numbers=numbers, tone=comparison.tone, lift=comparison.lift, regions=regions)

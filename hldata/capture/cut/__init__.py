@@ -1,0 +1,1 @@
+"""The window, the targets and masks, and fusion."""

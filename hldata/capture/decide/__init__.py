@@ -1,0 +1,1 @@
+"""The reference and each verdict, as pure functions of measurements."""

@@ -1,0 +1,135 @@
+"""Recognise a subject across poses, desks and cameras: by retrieval, then by its features, then by its print."""
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from hldata.capture import limits
+from hldata.capture.compare.same_print import compare_print
+from hldata.capture.link.planes import features_of, subject_plane
+from hldata.capture.link.scenes import Group, is_subject_folder
+from hldata.capture.memo import Memo
+from hldata.capture.shots import Picture, Shot, load_view
+from hldata.imaging import Array, size_of
+from hldata.imaging.align import Alignment, Template
+from hldata.imaging.features import likely_partners, retrieved
+from hldata.imaging.geometry import hull_mask, project
+from hldata.imaging.register import Registrar
+from hldata.imaging.view import TILE
+from hldata.release.workspace import Workspace
+
+Likeness: TypeAlias = Literal["same", "doubtful", "different"]
+_TYPICAL_SHOTS = 3
+_MIDDLE = 0.13
+"""Of the frame: the deviation of the weights that make its middle."""
+_AGREEING = 0.6
+"""The correlation of a tile at half size."""
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A group, with the numbers of its subject and of the subjects that must share its split."""
+
+    group: Group
+    subject: int
+    split_group: int
+
+
+def _portrait(work: Workspace, shots: list[Shot]) -> tuple[Shot, Array]:
+    """The shot that stands for a group, and its features for retrieval."""
+    known = [shot for shot in shots if work.find(shot.stored("features.npy"))]
+    portrait = known[0] if known else max(shots[:_TYPICAL_SHOTS], key=lambda shot: load_view(work, shot).sharpness)
+    return portrait, retrieved(features_of(work, portrait))
+
+
+def _central_agreement(found: Alignment) -> float:
+    across, down = (np.exp(-((np.linspace(-0.5, 0.5, side) / _MIDDLE) ** 2) / 2) for side in size_of(found.texture))
+    return float(np.average(found.correlation > _AGREEING, weights=np.outer(down, across) * found.texture + 1e-9))
+
+
+def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
+    """A shared desk, layout or outline is no evidence: only the same print is, in the middle of a photo."""
+    if not (plane := subject_plane(work, *pair)):
+        return "different"
+    looks = []
+    for (own, other), seen in ((pair, plane), (pair[::-1], plane.reversed())):
+        frame = Picture.whole(work, own)
+        views = frame.view, Picture(work, other, frame.size, seen.warp).view
+        zone = hull_mask(project(np.linalg.inv(frame.from_view), seen.points) / TILE, frame.view.grid)
+        looks.append((_central_agreement(Template(views[0], 1).measure(views[1], np.eye(3))), zone, views))
+    agreement = max(look[0] for look in looks)
+    if agreement < limits.DOUBTFUL_AGREEMENT:
+        return "different"
+    _, zone, views = max(looks, key=lambda look: look[1].mean())  # Where the subject is larger.
+    sharper, softer = sorted(views, key=lambda view: -np.median(view.fineness[zone]))
+    printed = compare_print(Registrar(sharper).in_place(softer))
+    differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
+    has_words = printed.has_other_words(zone)
+    if has_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
+        return "different"
+    is_unread = compared < limits.LEAST_AGREEING_TILES
+    is_doubtful = has_words or is_unread or differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
+    return "doubtful" if is_doubtful or agreement < limits.CENTRAL_AGREEMENT else "same"
+
+
+def _share_folders(groups: list[Group], subjects: DisjointSet, splits: DisjointSet) -> None:
+    """A user's folder that seems to hold one subject keeps it in one split, even where its shots can't be linked."""
+    folders = defaultdict(list)
+    for number, group in enumerate(groups):
+        folders[group.shots[0].folder].append(number)
+    for members in (members for folder, members in folders.items() if is_subject_folder(folder)):
+        shots: defaultdict[int, int] = defaultdict(int)
+        for number in members:
+            shots[subjects[number]] += len(groups[number].shots)
+        if len(shots) <= limits.FOLDER_SUBJECTS and sum(count > 1 for count in shots.values()) <= 1:
+            for number in members:
+                splits.merge(members[0], number)
+
+
+def _hand_held(groups: list[Group], is_released: list[bool]) -> list[Group]:
+    """Of one subject's groups, the lone shots and those from a moving camera become one scene."""
+    is_loose = [
+        len(group.shots) == 1 or group.is_hand_held or (group.has_roamed and not old)
+        for group, old in zip(groups, is_released, strict=True)
+    ]
+    has_scan = any(len(group.shots) == 1 and group.shots[0].named_reference for group in groups)
+    if has_scan:  # A reference that was made elsewhere serves the shots that have none of their own.
+        is_loose = [
+            loose or not any(shot.named_reference for shot in group.shots)
+            for group, loose in zip(groups, is_loose, strict=True)
+        ]
+    loose = [group for group, is_so in zip(groups, is_loose, strict=True) if is_so]
+    has_news = any(is_so and not old for is_so, old in zip(is_loose, is_released, strict=True))
+    if len(loose) < 2 or not has_news:
+        return groups
+    joined = Group([shot for group in loose for shot in group.shots], is_hand_held=True)
+    return [joined, *(group for group, is_so in zip(groups, is_loose, strict=True) if not is_so)]
+
+
+def link_subjects(groups: list[Group], released: Set[str], memo: Memo) -> list[Linked]:
+    """`released` are the ids of the photos that have a subject already. Only groups with none of them are looked up."""
+    is_released = [any(shot.id in released for shot in group.shots) for group in groups]
+    subjects, splits = DisjointSet(range(len(groups))), DisjointSet(range(len(groups)))
+    if len(groups) > 1 and not all(is_released):
+        work, members = memo.workspace, [group.shots for group in groups]
+        portraits, features = zip(*memo.workers.map(partial(_portrait, work), members, "Finding features"), strict=True)
+        asking = [number for number, old in enumerate(is_released) if not old]
+        pairs = sorted({(min(pair), max(pair)) for pair in likely_partners(features, asking, limits.RETRIEVED_SCENES)})
+        shots = [(portraits[a], portraits[b]) for a, b in pairs]
+        found = memo.map(partial(likeness_of, work), shots, Likeness, repr, "Recognising subjects", batch=4)
+        for pair, likeness in zip(pairs, found, strict=True):
+            if likeness == "same":
+                subjects.merge(*pair)
+            if likeness != "different":
+                splits.merge(*pair)
+        _share_folders(groups, subjects, splits)
+    linked = []
+    for numbers in map(sorted, subjects.subsets()):
+        scenes = _hand_held([groups[n] for n in numbers], [is_released[n] for n in numbers])
+        linked += [Linked(scene, numbers[0], splits[numbers[0]]) for scene in scenes]
+    return linked

@@ -1,0 +1,111 @@
+"""From photos to rows: link > group > register > compare > decide > cut. Only what has changed is worked out."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from hldata.capture.cut.pairs import Cut
+from hldata.capture.jobs import Job, run_jobs
+from hldata.capture.link.scenes import Group, group_frames
+from hldata.capture.link.subjects import Linked, link_subjects
+from hldata.capture.memo import Memo
+from hldata.capture.naming import Found, Naming, name_scenes
+from hldata.capture.released import Released
+from hldata.capture.scan.photos import Photo
+from hldata.capture.shots import Shot, forget_loaded
+from hldata.imaging.geometry import Frame
+from hldata.release.decisions import NEW_SCENE, Decision
+from hldata.release.images import ImageStore
+from hldata.release.schema import FileRecord
+from hldata.settings import IngestSettings
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """With `judges_all`, stored verdicts don't count, as after a change of thresholds."""
+
+    photos: dict[str, Photo]
+    released: Released
+    decisions: Mapping[str, Decision]
+    settings: IngestSettings
+    memo: Memo
+    images: ImageStore
+    judges_all: bool
+
+    def run(self) -> tuple[list[Cut], Naming]:
+        forget_loaded()
+        shots = {key: Shot.of(photo, Frame.of(self.settings)) for key, photo in self.photos.items()}
+        placed = {key: shot for key, shot in shots.items() if self._stays_in_its_scene(key)}
+        new = [shot for key, shot in shots.items() if key not in placed]
+        groups = group_frames(new, self.released.groups(placed), self.memo)
+        linked = self._moved(link_subjects(groups, placed.keys(), self.memo))
+        cuts, found = [], []
+        for link, its_cuts in zip(linked, self._cut(linked), strict=True):
+            for number, cut in enumerate(its_cuts):
+                is_look_alike = number > 0 and not link.group.is_hand_held  # It shares only the split.
+                photos = [self.photos[str(file.photo_id)] for file in cut.files]
+                cuts.append(cut)
+                found.append(Found(photos, (link.subject, photos[0].id if is_look_alike else ""), link.split_group))
+        return cuts, name_scenes(found, self._bringing_ids(), self.settings)
+
+    def _stays_in_its_scene(self, photo_id: str) -> bool:
+        file, decision = self.released.files.get(photo_id), self.decisions.get(photo_id, Decision())
+        is_moved_back = file is not None and "move" in (file.decided or "") and not decision.joins
+        return file is not None and not is_moved_back and not self.settings.rejudge
+
+    def _bringing_ids(self) -> dict[str, FileRecord]:
+        """A photo that is moved to another scene, or back, takes that scene's ids and brings none."""
+
+        def is_guest(key: str, file: FileRecord) -> bool:
+            joins = self.decisions.get(key, Decision()).joins
+            return not joins.startswith(NEW_SCENE) if joins else "move" in (file.decided or "")
+
+        files = {key: file for key, file in self.released.files.items() if not is_guest(key, file)}
+        hosts = {file.scene_id for file in files.values()}
+        return files | {key: file for key, file in self.released.files.items() if self._is_left_alone(key, file, hosts)}
+
+    def _is_left_alone(self, key: str, file: FileRecord, hosts: set[str | None]) -> bool:
+        """Whether all the photos of a scene name each other, so that no other brings its ids."""
+        host = self.released.files.get(self.decisions.get(key, Decision()).joins or "")
+        return file.scene_id not in hosts and host is not None and host.scene_id == file.scene_id
+
+    def _moved(self, linked: list[Linked]) -> list[Linked]:
+        """With shots in the scenes that `decisions.csv` names. A new scene is of the subject that it is split from."""
+        homes: dict[str, Linked] = {shot.id: link for link in linked for shot in link.group.shots}
+        members: defaultdict[object, list[Shot]] = defaultdict(list)
+        hosts: dict[object, Linked] = {}
+        for shot in (shot for link in linked for shot in link.group.shots):
+            last = _destination(shot.id, self.decisions)
+            key = last if last.startswith(NEW_SCENE) else id(homes[last])
+            hosts.setdefault(key, homes.get(last, replace(homes[shot.id], group=Group([], is_declared=True))))
+            members[key].append(shot)
+        return [replace(host, group=replace(host.group, shots=members[key])) for key, host in hosts.items()]
+
+    def _cut(self, linked: list[Linked]) -> list[list[Cut]]:
+        def stored(group: Group) -> Cut | None:
+            photos = [self.photos[shot.id] for shot in group.shots]
+            return None if self.judges_all else self.released.unchanged(photos, self.decisions)
+
+        def job(group: Group) -> Job:
+            decisions = {shot.id: self.decisions[shot.id] for shot in group.shots if shot.id in self.decisions}
+            return Job(group, decisions, self.released.reference_in(group))
+
+        known = [stored(link.group) for link in linked]
+        jobs = [job(link.group) for link, cut in zip(linked, known, strict=True) if cut is None]
+        made = iter(run_jobs(jobs, self.memo, self.settings, self.images))
+        return [[cut] if cut else list(map(self._with_first_reasons, next(made))) for cut in known]
+
+    def _with_first_reasons(self, cut: Cut) -> Cut:
+        def row(file: FileRecord) -> FileRecord:
+            was_released = file.reason == "by_decision" and file.photo_id in self.released.files
+            return replace(self.released.rejection(str(file.photo_id)), setup=file.setup) if was_released else file
+
+        return replace(cut, files=list(map(row, cut.files)))
+
+
+def _destination(photo_id: str, decisions: Mapping[str, Decision]) -> str:
+    """The end of a chain of moves. Shots that are moved to each other all go to one of them."""
+    followed = [photo_id]
+    while (joins := decisions.get(followed[-1], Decision()).joins) and joins not in followed:
+        followed.append(joins)
+    return min(followed[followed.index(joins) :]) if joins else followed[-1]

@@ -1,0 +1,141 @@
+"""What real shoots hold beside glare and blur."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance, ImageFilter
+
+import hldata
+from helpers import card, linear, save, shoot, srgb, surface
+from hldata.checks.pairs import measure_pair
+
+LEFT, RIGHT, TOP = (0.3, 0.5), (0.7, 0.5), (0.5, 0.28)
+
+
+def ingest(tmp_path, shots, **options):
+    for n, (name, pixels) in enumerate(shots.items()):
+        save(tmp_path / "photos" / f"{name}.jpg", pixels, taken=5 * n)
+    return hldata.ingest(tmp_path / "photos", tmp_path / "out", workers=1, **options)
+
+
+def ledger(tmp_path):
+    files = hldata.open(tmp_path / "out").files
+    return files.set_index(files["source_file"].str.removesuffix(".jpg"))
+
+
+def statuses(tmp_path):
+    return ledger(tmp_path)["status"].to_dict()
+
+
+def decide(tmp_path, *rows):
+    (tmp_path / "out" / "decisions.csv").write_text("\n".join(["source_file,decision,scene", *rows]))
+    ingest(tmp_path, {})
+
+
+def views(clean):
+    return [shoot(clean), shoot(clean, glare=LEFT, seed=1), shoot(clean, glare=RIGHT, move=(2, 1), seed=2)]
+
+
+@pytest.mark.parametrize("name", ["IMG_0001-edited", "IMG_E0001", "img_0001~2"])
+def test_an_edited_copy_is_a_duplicate(tmp_path, name):
+    shots = {f"IMG_000{n}": view for n, view in enumerate(views(card()), 1)}
+    edited = ImageEnhance.Contrast(Image.fromarray(shots["IMG_0001"])).enhance(1.25).filter(ImageFilter.UnsharpMask(3))
+    save(tmp_path / "photos" / f"{name}.jpg", np.array(edited), taken=0)
+    ingest(tmp_path, shots)
+    assert statuses(tmp_path) == {"IMG_0001": "reference", "IMG_0002": "input", "IMG_0003": "input", name: "duplicate"}
+
+
+def test_another_exposure_is_no_copy_whatever_its_name(tmp_path):
+    ingest(tmp_path, {"a": shoot(card()), "a-edited": shoot(card(), glare=LEFT)})
+    assert statuses(tmp_path) == {"a": "reference", "a-edited": "input"}
+
+
+def test_a_printed_time_is_neither_glare_nor_other_print(tmp_path):
+    shots = dict(enumerate([*views(card()), shoot(card(), move=(-3, 2), seed=3)]))
+    for n, pixels in shots.items():
+        cv2.putText(pixels, f"2030-01-01 10:00:{17 * n:02}", (430, 550), 0, 0.8, (255, 255, 255), 2, cv2.LINE_AA)
+    ingest(tmp_path, shots)
+    assert sorted(hldata.open(tmp_path / "out").samples["source_file"]) == ["1.jpg", "2.jpg"]
+
+
+def test_a_shot_that_is_half_in_focus_is_no_reference(tmp_path):
+    sharp, soft = shoot(card()), shoot(card(), defocus=4)
+    top = (np.arange(len(sharp)) < 0.55 * len(sharp))[:, None, None]
+    ingest(tmp_path, {"1": np.where(top, sharp, soft), "2": np.where(top, soft, sharp)})
+    assert "reference" not in statuses(tmp_path).values()
+
+
+def test_a_shadow_in_a_spoiled_shot_does_not_unseat_the_reference(tmp_path):
+    rows, columns = np.indices(card().shape[:2])
+    shade = 1 - 0.5 / (1 + np.exp((rows + columns - 330) / 25))
+    shaded = srgb(linear(card()) * shade[..., None])
+    others = {"2": shoot(card(), glare=(0.6, 0.7, 0.06)), "3": shoot(card(), defocus=3)}
+    ingest(tmp_path, {"0": shoot(card()), "1": shoot(shaded, glare=RIGHT)} | others)
+    assert statuses(tmp_path) == {"0": "reference", "1": "input", "2": "input", "3": "input"}
+
+
+def on_desk(subject, desk, corners):
+    """`subject` with its corners at these places of a desk of one colour and some grain."""
+    grain = cv2.GaussianBlur(np.random.default_rng(desk).normal(0, 50, (900, 1200)), (0, 0), 3)
+    frame = np.clip(grain[..., None] + desk, 0, 255).astype(np.uint8)
+    height, width = subject.shape[:2]
+    own = np.float32([(0, 0), (width, 0), (width, height), (0, height)])
+    warp = cv2.getPerspectiveTransform(own, np.float32(corners))
+    return cv2.warpPerspective(subject, warp, (1200, 900), frame, cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT)
+
+
+def test_hand_held_shots_on_other_desks_make_a_pair_of_the_subject(tmp_path):
+    subject = card()[90:490, 90:680]
+    upright = on_desk(subject, (30, 140, 40), [(170, 160), (1040, 170), (1030, 750), (160, 740)])
+    tilted = on_desk(subject, (150, 30, 30), [(300, 90), (1080, 330), (900, 820), (130, 600)])
+    ingest(tmp_path, {"1": shoot(upright), "2": shoot(tilted, glare=(0.5, 0.5, 0.08))})
+    assert statuses(tmp_path) == {"1": "reference", "2": "input"}
+    assert set(ledger(tmp_path)["setup"]) == {"hand_held"}
+    release = hldata.open(tmp_path / "out")
+    pair = release[release.samples["id"][0]]
+    assert measure_pair(pair.input, pair.target).shift < 0.3
+    is_desk = pair.target[..., 1].astype(int) - pair.target[..., 0] > 60
+    assert is_desk.mean() < 0.02 and pair.mask.any()
+
+
+def test_a_bowed_page_is_aligned_and_not_called_moved(tmp_path):
+    rows, columns = np.indices(card().shape[:2]).astype(np.float32)
+    bowed = cv2.remap(card(), columns, rows + 2 * np.sin(columns / 170), cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT)
+    ingest(tmp_path, {"1": shoot(card()), "2": shoot(bowed, glare=TOP)})
+    release = hldata.open(tmp_path / "out")
+    pair = release[release.samples["id"][0]]
+    assert measure_pair(pair.input, pair.target).shift < 0.2
+
+
+def test_shots_are_split_off_into_a_new_scene_of_the_same_subject(tmp_path):
+    ingest(tmp_path, dict(enumerate([*views(card()), shoot(card(), glare=TOP)])))
+    before = ledger(tmp_path)
+    decide(tmp_path, "2.jpg,move,new", "3.jpg,move,New")
+    after = ledger(tmp_path)
+    assert after["scene_id"]["0"] == after["scene_id"]["1"] == before["scene_id"]["0"]
+    assert after["scene_id"]["2"] == after["scene_id"]["3"] != before["scene_id"]["0"]
+    assert after[["subject_id", "split"]].equals(before[["subject_id", "split"]])
+
+
+def test_a_rejection_keeps_its_first_reason_and_its_place(tmp_path):
+    covered = shoot(card(), glare=LEFT)
+    cv2.line(covered, (767, 300), (520, 300), (90, 58, 42), 70)
+    ingest(tmp_path, dict(enumerate([*views(card()), covered])))
+    decide(tmp_path, "3.jpg,reject,")
+    row = ledger(tmp_path).loc["3"]
+    assert row["reason"] == "occluded"
+    assert list(row["region"]) == pytest.approx([485, 265, 768, 335], abs=30)
+
+
+def test_judging_again_changes_nothing_by_itself(tmp_path):
+    ingest(tmp_path, dict(enumerate([*views(card()), surface(3, (768, 576))])))
+    before = hldata.open(tmp_path / "out").samples
+    ingest(tmp_path, {}, rejudge=True, force=True)
+    assert hldata.open(tmp_path / "out").samples.equals(before)
+
+
+def test_the_check_finds_a_target_that_is_soft_or_has_glare():
+    sharp = shoot(card())
+    assert measure_pair(shoot(card(), glare=LEFT), sharp).faults == []
+    assert "soft_target" in measure_pair(sharp, shoot(card(), defocus=4)).faults
+    assert "brighter_target" in measure_pair(shoot(card(), glare=LEFT), shoot(card(), glare=RIGHT)).faults
