@@ -13,6 +13,7 @@ import numpy as np
 
 from hldata.imaging import Array, Light, Pixels, Size, Warp, size_of
 from hldata.imaging.colour import BLACK, WHITE, grey, to_linear, to_srgb
+from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull, resize, translation
 from hldata.imaging.shading import local_gains
 
@@ -147,6 +148,21 @@ def fit_tone(reference: Light, shot: Light, usable: Array) -> Tone:
 
 def fit_tones(reference: Light, shot: Light, usable: Array) -> tuple[Tone, Tone]:
     """The smooth fit, and the fit that follows shadows too. Without shadows they are one object."""
+    bands = flicker_gains(*_reduced(reference, shot, usable))
+    if bands is None:
+        return _fit_shadows(reference, shot, usable)
+    smooth, shaded = _fit_shadows(reference, shot / resize(bands, size_of(shot))[..., None], usable)
+    banded = _with_bands(smooth, bands)
+    return banded, banded if shaded is smooth else _with_bands(shaded, bands)
+
+
+def _with_bands(tone: Tone, bands: Array) -> Tone:
+    """On a grid that has a node for each of the bands' values."""
+    width, height = np.maximum(_SHADE_GRID, size_of(bands)).tolist()
+    return Tone(tone.curve, tone.field((width, height)) * bands)
+
+
+def _fit_shadows(reference: Light, shot: Light, usable: Array) -> tuple[Tone, Tone]:
     small_reference, small_shot, usable = _reduced(reference, shot, usable)
     tone, spread = _fit_smooth(small_reference, small_shot, usable)
     expected = tone.light(to_srgb(halve(reference)))

@@ -58,6 +58,17 @@ def test_a_printed_time_is_neither_glare_nor_other_print(tmp_path):
     assert sorted(hldata.open(tmp_path / "out").samples["source_file"]) == ["1.jpg", "2.jpg"]
 
 
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_lamps_flicker_is_not_glare(tmp_path, turns):
+    def banded(phase):
+        return srgb(linear(card()) * (1 + 0.17 * np.sin(np.linspace(phase, phase + 10 * np.pi, 576)))[:, None, None])
+
+    shots = [shoot(banded(2.1 * n), glare=place, seed=n) for n, place in enumerate((None, LEFT, RIGHT, None))]
+    ingest(tmp_path, {n: np.rot90(pixels, turns) for n, pixels in enumerate(shots)}, size="native")
+    samples = hldata.open(tmp_path / "out").samples
+    assert sorted(samples["source_file"]) == ["1.jpg", "2.jpg"] and samples["target"].notna().all()
+
+
 def test_a_shot_that_is_half_in_focus_is_no_reference(tmp_path):
     sharp, soft = shoot(card()), shoot(card(), defocus=4)
     top = (np.arange(len(sharp)) < 0.55 * len(sharp))[:, None, None]

@@ -15,6 +15,7 @@ from hldata.capture.shots import Picture, Shot, has_other_cameras
 from hldata.imaging import Array, Light, Warp, size_of
 from hldata.imaging.align import Alignment, at_level
 from hldata.imaging.colour import BLACK, darkest, grey, to_srgb
+from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
 from hldata.imaging.register import LEAST_MATCH, Registrar, relative_sharpness
@@ -59,9 +60,10 @@ def _glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
     size, warp = size_of(anchor.lumas[2]), at_level(found.warp, 2)
     small = halve(halve(view.light))
     inside = pull(np.pad(np.ones(np.subtract(small.shape[:2], 4), np.uint8), 2), warp, size, cv2.INTER_NEAREST)
-    return Glimpse(
-        found.warp, smooth(pull(small, warp, size), 1.0), inside > 0, relative_sharpness(anchor, view, found)
-    )
+    light = smooth(pull(small, warp, size), 1.0)
+    if (bands := flicker_gains(smooth(halve(halve(anchor.light)), 1.0), light, inside > 0)) is not None:
+        light = light / bands
+    return Glimpse(found.warp, light, inside > 0, relative_sharpness(anchor, view, found))
 
 
 def glimpses_of(anchors: list[Picture], pictures: list[Picture]) -> dict[Shot, Glimpse]:

@@ -9,7 +9,8 @@ from hldata.capture import limits
 from hldata.capture.compare.same_print import compare_print, hue_distance, recoloured_share
 from hldata.imaging import Array, size_of
 from hldata.imaging.align import PRINTED, Alignment, at_level, best_shift, centre_weights, is_plausible, turns_of
-from hldata.imaging.geometry import pull, translation, travel
+from hldata.imaging.flicker import flicker_gains
+from hldata.imaging.geometry import halve, pull, translation, travel
 from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
 from hldata.imaging.view import View, levelled
 
@@ -56,6 +57,16 @@ def _is_a_bend(pair: Registration, second: Alignment) -> bool:
     return bool(apart < 2 * np.abs(pair.bend.shifts(pair.fixed.grid)).max())
 
 
+def _is_a_flicker(pair: Registration) -> bool:
+    """A lamp's bands move between shots, while all the print stays in place."""
+    if pair.fine.match < limits.AGREEING_TILE:
+        return False
+    before, after = (
+        halve(halve(light)) for light in (pair.fixed.light, pair.aligned(pair.moving.light, pair.fixed.size))
+    )
+    return flicker_gains(before, after, np.ones(before.shape[:2], bool)) is not None
+
+
 def _differs(pair: Registration, zone: Array | bool = True) -> bool:
     """A shake's kernel is too rough for words to be compared through it."""
     if recoloured_share(pair) > limits.OTHER_COLOUR_SHARE:
@@ -99,7 +110,7 @@ def relation_of(registrar: Registrar, pair: Registration) -> Relation:
         return "same" if middle_fits and not compare_print(pair).has_other_ink() else "unrelated"
     fits = rough.match >= LEAST_MATCH and middle_fits
     second = None if pair.shaken else _second_motion(registrar, pair.moving, rough)  # Shake doubles the picture.
-    if second and _is_a_bend(pair, second):
+    if second and (_is_a_bend(pair, second) or _is_a_flicker(pair)):
         second = None
     if not (second or fits):
         return "same_desk" if rough.crisp else "unrelated"
