@@ -10,7 +10,7 @@ NEIGHBOUR_REACH = 3
 SESSION_SECONDS = 3600
 """A subject that is shot again after a longer break is a new scene."""
 TRIPOD_TRAVEL = 12.0
-"""Pixels of a view. A tripod drifts by up to 3, and a hand by tens."""
+"""Pixels of a view. A tripod drifts by a few, and a hand by tens."""
 SEARCH_TRAVEL = 80.0
 """Pixels of a view. After a wider search, any two pictures match a little."""
 SKETCH_LIKENESS = 0.2
@@ -22,9 +22,9 @@ CLEAR_MATCH = 0.55
 CENTRAL_MATCH = 0.35
 """In the middle of the frame. Below it, only the desk agrees."""
 LEAST_EVIDENCE = 4.5
-"""A faint match times the root of its printed tiles. Chance gives up to 3, and bare wood under a flash 6."""
+"""A faint match times the root of its printed tiles. It keeps chance apart from bare wood under a flash."""
 OTHER_HUE = 0.3
-"""The spread of the channels' log ratios in a typical tile. White balance gives under 0.2."""
+"""The spread of the channels' log ratios in a typical tile. Another white balance gives less, and another subject more."""
 VEILED_SHARE = 0.35
 """Of the middle, white in one shot only. The subject can then not be told."""
 SECOND_MOTION_SHARE = 0.04
@@ -37,16 +37,16 @@ BOLD_CONTRAST = 0.025
 """Against the root of the light. Print has more, and noise or grain less."""
 AGREEING_TILE = 0.9
 FITTING_TILE = 0.7
-"""Tiles of the same print reach 0.9, and those of other words stay under 0.6."""
+"""Tiles of the same print agree, and those of other words do not even fit."""
 MISFIT_TILE = 0.5
 LEAST_AGREEING_TILES = 8
 """With fewer, nothing is known of the print."""
 OTHER_WORDS_TILES = 4
-"""Of dark strokes that differ under equal light: about four letters. The same print gives none."""
+"""Of dark strokes that differ under equal light: about four letters."""
 OTHER_PRINT_SHARE = 0.12
-"""Of the tiles that can be compared. The same print gives up to 0.05, and a template's cards from 0.15."""
+"""Of the tiles that can be compared. It keeps glare's grain apart from another card of the template."""
 OTHER_INK_SHARE = 0.24
-"""The same for dark strokes alone, where little agrees. Relief under a moved lamp gives up to 0.15."""
+"""The same for dark strokes alone, where little agrees. Relief under a moved lamp gives less."""
 OTHER_COLOUR_SHARE = 0.35
 """Of the middle, with more of one colour and less of another, which neither glare nor shade gives."""
 
@@ -54,7 +54,7 @@ OTHER_COLOUR_SHARE = 0.35
 RETRIEVED_SCENES = 3
 """For each new scene, the others whose features are matched with its own."""
 LEAST_POINTS = 12
-"""Features that agree on one homography. Strangers give up to 10, and glared covers from 19."""
+"""Features that agree on one homography. Fewer agree by chance, and a glared cover leaves few more."""
 OFF_CENTRE = 0.12
 """Of the frame: how far from its middle the agreeing features may end. Further out, they are on the desk."""
 CENTRAL_AGREEMENT, DOUBTFUL_AGREEMENT = 0.38, 0.19
@@ -80,7 +80,7 @@ HAND_HELD_GLARE = 0.012
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
 SOFT_SHARE = 0.1
-"""Of the print, in which a shot is sharper than its reference. Sound pairs give up to 0.04, half a focus 0.3."""
+"""Of the print, in which a shot is sharper than its reference. With more, the reference is partly out of focus."""
 
 # Verdicts.
 OCCLUDED_SHARE = 0.006

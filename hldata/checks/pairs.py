@@ -95,12 +95,13 @@ def _misalignment(registration: Registration, shot: Pixels, target: Pixels) -> f
         as_light = [View(to_srgb(image / np.float32(255))) for image in (target, shot)]
         again = Registrar(as_light[0])(as_light[1])
         shift = min(shift, _shift(again, size_of(target))) if again.match > _SURE_MATCH else shift
+    is_sure = registration.fine.crisp and not registration.by_relief
     if shift > MOST_SHIFT and registration.match < _FLAT_MATCH:
         # Under another lamp, relief swaps its light and dark sides, which looks like a shift. Its strength stays put.
         relief = Registrar(registration.fixed).relief_in_place(registration.moving)
         if relief.match > _SURE_MATCH:
             shift = min(shift, _shift(replace(registration, fine=relief, bend=None), size_of(target)))
-    is_sure = registration.fine.crisp and not registration.by_relief
+            is_sure &= relief.match < registration.match
     return shift if is_sure or (shift > _PLAIN_SHIFT and registration.match > _LEAST_MATCH) else None
 
 

@@ -127,7 +127,7 @@ def _is_outvoted(light: Light, sibling: Light, toned: list[tuple[Light, Light]],
         return grey(to_srgb(other)).astype(np.float32) - grey(to_srgb(own))
 
     has_glare = np.mean(rise(light, sibling) > GLARE_PEAK) > limits.HAND_HELD_GLARE
-    agreeing = sum(np.median(np.abs(rise(*each))[where]) < GLARE_LIFT / 2 for each in toned)
+    agreeing = sum(np.median(np.abs(rise(*each))[where]) < GLARE_LIFT for each in toned)
     return bool(has_glare and agreeing >= max(2, len(toned) / 2))
 
 
