@@ -22,7 +22,7 @@ CLEAR_MATCH = 0.55
 CENTRAL_MATCH = 0.35
 """In the middle of the frame. Below it, only the desk agrees."""
 LEAST_EVIDENCE = 4.5
-"""A faint match times the root of its printed tiles. It keeps chance apart from bare wood under a flash."""
+"""A faint match times the root of its printed tiles. Chance gives less than bare wood under a flash."""
 OTHER_HUE = 0.3
 """The spread of the channels' log ratios in a typical tile. Another white balance gives less, and another subject more."""
 VEILED_SHARE = 0.35
@@ -61,6 +61,8 @@ CENTRAL_AGREEMENT, DOUBTFUL_AGREEMENT = 0.38, 0.19
 """Of the print in the middle of a photo. Covers on one desk gave up to 0.14, and one cover twice from 0.42."""
 OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
+READABLE_BLUR = 5.0
+"""A radius in pixels of a view. Through more, other words look the same."""
 FOLDER_SUBJECTS = 4
 """A folder with more subjects than this is not one subject's."""
 

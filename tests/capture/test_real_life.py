@@ -85,6 +85,19 @@ def test_a_shadow_in_a_spoiled_shot_does_not_unseat_the_reference(tmp_path):
     assert statuses(tmp_path) == {"0": "reference", "1": "input", "2": "input", "3": "input"}
 
 
+def test_filled_in_copies_of_a_form_are_other_subjects(tmp_path):
+    def form(seed):
+        pixels, rng = np.full((480, 640, 3), (215, 210, 195), np.uint8), np.random.default_rng(seed)
+        for line, label in enumerate(("Tenant", "House", "Floor", "Meter", "Reading", "Signed")):
+            cv2.rectangle(pixels, (200, 70 + 62 * line), (600, 115 + 62 * line), (0, 0, 0), 2)
+            for text, x in ((label, 40), ("".join(rng.choice(list("ABDEHKMPRSTW"), 11)), 212)):
+                cv2.putText(pixels, text, (x, 100 + 62 * line), 0, 0.7, (20, 20, 80), 1, cv2.LINE_AA)
+        return shoot(pixels, move=rng.uniform(-2, 2, 2), seed=seed)
+
+    ingest(tmp_path, {n: form(n) for n in range(8)})
+    assert ledger(tmp_path)["subject_id"].nunique() == 8
+
+
 def on_desk(subject, desk, corners):
     """`subject` with its corners at these places of a desk of one colour and some grain."""
     grain = cv2.GaussianBlur(np.random.default_rng(desk).normal(0, 50, (900, 1200)), (0, 0), 3)

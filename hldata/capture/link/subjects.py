@@ -67,12 +67,12 @@ def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
         return "different"
     _, zone, views = max(looks, key=lambda look: look[1].mean())  # Where the subject is larger.
     sharper, softer = sorted(views, key=lambda view: -np.median(view.fineness[zone]))
-    printed = compare_print(Registrar(sharper).in_place(softer))
+    printed = compare_print(registration := Registrar(sharper).in_place(softer))
     differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
     has_words = printed.has_other_words(zone)
     if has_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
         return "different"
-    is_unread = compared < limits.LEAST_AGREEING_TILES
+    is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
     is_doubtful = has_words or is_unread or differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
     return "doubtful" if is_doubtful or agreement < limits.CENTRAL_AGREEMENT else "same"
 
