@@ -24,7 +24,7 @@ CENTRAL_MATCH = 0.35
 LEAST_EVIDENCE = 4.5
 """A faint match times the root of its printed tiles. Chance gives less than bare wood under a flash."""
 OTHER_HUE = 0.3
-"""The spread of the channels' log ratios in a typical tile. Another white balance gives less, and another subject more."""
+"""The spread of the channels' log ratios in a typical tile. Another white balance gives less."""
 VEILED_SHARE = 0.35
 """Of the middle, white in one shot only. The subject can then not be told."""
 SECOND_MOTION_SHARE = 0.04
