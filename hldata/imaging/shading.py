@@ -17,8 +17,6 @@ _LEAST_CHANGE = 3.0
 """In levels. Less is within the noise of the smooth fit."""
 _LEAST_SHADED = 0.02
 """Of the frame."""
-_DARK_GROUND = 0.1
-"""In light. A darker ground gives back about as much sheen as colour, so its changes are no evidence of a shadow."""
 _FAINT_PRINT = 0.004
 """The contrast, against the root of the light, below which print says nothing."""
 _LEAST_CORRELATION = 0.7
@@ -67,8 +65,7 @@ def local_gains(expected: Light, shot: Light, usable: Array, field: Array, sprea
     in_step = (correlation > _LEAST_CORRELATION) & (contrast / usual - 1 > _IN_STEP * (rise - 1))
     votes = smooth((printed & brighter) * np.where(in_step, 1, -1).astype(np.float32), _PRINT_SIGMA)
     lifted = brighter & (votes > 0.1)
-    shaded = darker | lifted
-    if shaded.mean() < _LEAST_SHADED or np.median(np.maximum(before, after)[shaded]) < _DARK_GROUND:
+    if np.mean(darker | lifted) < _LEAST_SHADED:
         return None
 
     lighting = after / before * field

@@ -73,6 +73,7 @@ def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
     if has_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
         return "different"
     is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
+    has_words |= printed.has_other_words()  # The features of a form may all lie in its labels.
     is_doubtful = has_words or is_unread or differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
     return "doubtful" if is_doubtful or agreement < limits.CENTRAL_AGREEMENT else "same"
 
