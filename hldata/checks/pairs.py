@@ -31,6 +31,8 @@ _LEAST_CLEAR = 0.2
 _BOLD_STROKE = 30
 """In levels."""
 _LEAST_PRINT = 0.02
+_MISFIT_STROKE = np.ones((7, 7), np.uint8)
+"""Anything thinner that is brighter in the target is the edge of print, and no glare."""
 
 
 @dataclass(frozen=True)
@@ -147,5 +149,7 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
         blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,
         glare=glare_mask(comparison.lift),
         sharper_share=comparison.sharper_share,
-        brighter_share=float(np.mean(comparison.excess >= GLARE_PEAK)),
+        brighter_share=float(
+            np.mean(cv2.morphologyEx(comparison.excess, cv2.MORPH_OPEN, _MISFIT_STROKE) >= GLARE_PEAK)
+        ),
     )
