@@ -26,7 +26,7 @@ from hldata.release.decisions import Decision
 from hldata.release.workspace import Workspace
 from hldata.settings import IngestSettings
 
-_STAMP_WITNESSES = 3
+_STAMP_SIBLINGS = 3
 _FUSED_FROM = 2
 
 
@@ -110,7 +110,8 @@ class SceneFinder:
         glimpses = glimpses_of([by_shot[shot] for shot in named] or pictures, pictures)
         sharp = sharp_shots({shot: glimpse.sharpness for shot, glimpse in glimpses.items()}, is_hand_held=is_hand_held)
         candidates = [shot for shot in named if shot in glimpses] or sharp
-        rows = self._rows(by_shot[candidates[0]], by_shot, glimpses, sharp)
+        first = by_shot[candidates[0]]
+        rows = _unstamped(first, [by_shot[shot] for shot in sharp], _starts_from(first.shot, glimpses))
         needs_votes = len(candidates) > 1 or not named
         choice = choose(
             cleanness(glimpses, candidates, rows, by_votes=needs_votes),
@@ -123,18 +124,9 @@ class SceneFinder:
         turning = quarter_turns(by_shot[choice.shot].view.size, -usual)
         picture, starts = by_shot[choice.shot].turned(-usual), {shot: each @ turning for shot, each in starts.items()}
         is_clean = bool(named) or (len(glimpses) > 1 and choice.is_clean)
-        others = [(by_shot[shot].view, starts[shot]) for shot in sharp if shot != choice.shot][:_STAMP_WITNESSES]
-        rows = unstamped_rows(picture.view, others) if picture.part is None else slice(None)
+        if picture is not first:
+            rows = _unstamped(picture, [by_shot[shot] for shot in sharp], starts)
         return _Base(picture, is_clean, bool(named), starts, sharp, rows)
-
-    def _rows(
-        self, own: Picture, pictures: dict[Shot, Picture], glimpses: dict[Shot, Glimpse], sharp: list[Shot]
-    ) -> slice:
-        if own.part is not None:
-            return slice(None)
-        starts = _starts_from(own.shot, glimpses)
-        others = [(pictures[shot].view, starts[shot]) for shot in sharp if shot != own.shot]
-        return unstamped_rows(own.view, others[:_STAMP_WITNESSES])
 
     def _registered(self, pictures: list[Picture]) -> tuple[_Base, list[Measured]]:
         def against(base: _Base) -> tuple[_Base, list[Measured]]:
@@ -198,6 +190,13 @@ class SceneFinder:
         fusion = View(fuse([tones[each.shot].undo(aligned(each)) for each in sound[:MOST_FUSED]]))
         measured = [each if self.fault(each) else each.relit(fusion, base.rows) for each in measured]
         return Scene(picture, False, measured, base.rows, tones)
+
+
+def _unstamped(own: Picture, sharp: list[Picture], starts: dict[Shot, Warp]) -> slice:
+    if own.part is not None:
+        return slice(None)
+    others = [other for other in sharp if other.shot != own.shot][:_STAMP_SIBLINGS]
+    return unstamped_rows(own.view, [(other.view, starts[other.shot]) for other in others])
 
 
 def _starts_from(base: Shot, glimpses: dict[Shot, Glimpse]) -> dict[Shot, Warp]:

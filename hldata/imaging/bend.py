@@ -6,7 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from hldata.imaging import Array, Size
+from hldata.imaging import Array, Size, Warp
+from hldata.imaging.geometry import pull
 
 _SPAN = 64
 """Pixels of a view between the spline's nodes."""
@@ -14,6 +15,8 @@ _STIFFNESS = 0.5
 """The price of a second difference of one pixel between nodes, against the evidence of a tile, which is about 10."""
 _ANCHORING = 0.004
 """The price of moving a node by one pixel. It lets the bend die away where there is no print."""
+_SAMPLED = 16
+"""Pixels between the places at which a smooth bend is read."""
 
 
 def _nodes(side: int) -> int:
@@ -57,6 +60,15 @@ class Bend:
         """Height x width x 2, over the view reduced to `size`, but still in the view's own pixels."""
         down, across = _basis(self.size[1], size[1]), _basis(self.size[0], size[0])
         return cv2.merge([down @ axis @ across.T for axis in self.nodes])
+
+    def within(self, to_view: Warp, size: Size) -> tuple[Warp, Array]:
+        """For a window of `size` that `to_view` scales and shifts into the view: as much of the bend as an affine warp
+        of the window can take, and the shifts that are left, in the window's pixels."""
+        shifts = pull(self.shifts(self.size), to_view, size) / np.diag(to_view)[:2].astype(np.float32)
+        places = np.dstack([*np.indices(size[::-1], np.float32)[::-1], np.ones(size[::-1], np.float32)])
+        some = np.s_[::_SAMPLED, ::_SAMPLED]
+        slopes = np.linalg.lstsq(places[some].reshape(-1, 3), shifts[some].reshape(-1, 2))[0]
+        return np.eye(3) + np.vstack([slopes.T, np.zeros(3)]), shifts - places @ slopes
 
     def improved(self, grid: Size, moments: list[Array], pulls: list[Array]) -> "Bend":
         """One Gauss-Newton step, given each tile's normal equations: moments xx, xy and yy, and pulls x and y."""

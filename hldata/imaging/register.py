@@ -26,6 +26,19 @@ _STREAK = 0.035
 _STREAK_MATCH = 0.45
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Of a window: `warp` cuts its input from the moving view, and pixel `x` of its target lies at `x + shifts`."""
+
+    warp: Warp
+    shifts: Array | None = None
+
+    @property
+    def back(self) -> Array | None:
+        """The shifts that bend a target as its input is."""
+        return None if self.shifts is None else -self.shifts
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fit:
     """How a moving view lies on a fixed one. `rough` is measured at half size, `fine` at full size with the blur."""
@@ -48,6 +61,11 @@ class Fit:
     def aligned(self, image: Array, size: Size, interpolation: int = cv2.INTER_LINEAR) -> Array:
         """Something of the moving view, in the frame of the fixed one, which has `size`."""
         return pull_bent(image, self.warp, self.bend.shifts(size) if self.bend else None, size, interpolation)
+
+    def placement(self, to_view: Warp, size: Size) -> Placement:
+        """Of a window of `size`, which `to_view` leads into the fixed view."""
+        affine, shifts = self.bend.within(to_view, size) if self.bend else (np.eye(3), None)
+        return Placement(self.warp @ to_view @ affine, shifts)
 
     def blurred(self, light: Light) -> Light:
         """Something of the fixed view, blurred as the moving one is."""

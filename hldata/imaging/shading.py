@@ -5,26 +5,39 @@ So a brighter place is shading only if its print has gained contrast in step. Un
 the gain is carried over from around, and is never raised to fit.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, size_of
 from hldata.imaging.colour import BLACK, WHITE, brightest, darkest, grey
 from hldata.imaging.geometry import resize
-from hldata.imaging.view import smooth
+from hldata.imaging.view import smooth, texture
 
-_LEAST_CHANGE = 3.0
-"""In levels. Less is within the noise of the smooth fit."""
-_LEAST_SHADED = 0.02
-"""Of the frame."""
-_FAINT_PRINT = 0.004
-"""The contrast, against the root of the light, below which print says nothing."""
+_LEAST_CHANGE, _CHANGE_SPREADS = 3.0, 1.5
+"""In levels, and in spreads of the smooth fit. Less is within that fit's noise."""
+_LEAST_SHADED = 0.015
+"""Of the frame, for each shadow."""
 _LEAST_CORRELATION = 0.7
+_LIFTED_CORRELATION = 0.85
+"""The print in real shadows gave from 0.93, and the grain that glare brings out up to 0.75."""
 _IN_STEP = 0.5
 """Of the rise in brightness, the share by which the contrast must rise. Shading gives 1 and glare 0."""
+_MAJORITY = 0.1
+"""The lead of the print that is in step over that which is not, as a share of the cells around."""
+_LIGHT_GROUND, _LIGHT_SHARE = 0.3, 0.3
+"""Of the picture's paper, the light from which a ground is light; and of a shadow, the share that lies on it."""
+_LONG_RIM = 0.15
+"""Of the frame's outline. A shadow that runs along as much was cast from outside, even if it lies on a dark desk."""
+_TINT_NOISE, _TINT_SHARE = 0.015, 0.15
+"""How far the channels' log ratios differ under a shadow: by noise, and by a share of its depth. Glare gave 0.22."""
+_SAME_LIGHT = 1.02
+_PRIOR_WEIGHT = 0.05
+"""Of the usual cell's say: that of the wider pass, where a narrower one has no evidence."""
 # In cells, of which a view has about 128 across.
-_PRINT_SIGMA, _CARRY_REACH, _GLARE_MARGIN = 2.0, 12, 4
-_BRIDGE_SIGMAS = (20.0, 6.0, 1.2)
+_EDGE_SIGMA, _PRINT_SIGMA, _CARRY_REACH, _GLARE_MARGIN = 1.2, 2.0, 12, 4
+_BRIDGE_SIGMAS = (20.0, 6.0, _EDGE_SIGMA)
 """The wide passes bridge the glare, and the narrow one follows a shadow's edge."""
 
 
@@ -39,11 +52,69 @@ def contrast_gain(expected: Light, shot: Light, size: tuple[int, int]) -> tuple[
     wanted, found = _strokes(expected), _strokes(shot)
     products = (wanted * wanted, wanted * found, found * found, grey(expected))
     energy, shared, other, level = (smooth(resize(each, size), _PRINT_SIGMA) + 1e-12 for each in products)
-    return energy > _FAINT_PRINT**2 * (level + 0.01), shared / np.sqrt(energy * other), shared / energy
+    return texture(energy, level) > 1 / 2, shared / np.sqrt(energy * other), shared / energy
 
 
 def _square(reach: int) -> Array:
     return np.ones((2 * reach + 1,) * 2, np.uint8)
+
+
+def _regions_that(is_shading: Callable[[Array], bool], where: Array) -> Array:
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(where.astype(np.uint8))
+    large = 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] > _LEAST_SHADED * where.size)
+    return np.isin(regions, [number for number in large if is_shading(regions == number)])
+
+
+class _Change:
+    """What a smooth fit has left between two pictures, in cells."""
+
+    def __init__(self, expected: Light, shot: Light, usable: Array, spread: float) -> None:
+        size = size_of(usable)
+        self.printed, self.correlation, self.contrast = contrast_gain(expected, shot, size)
+        self.expected, self.shot = resize(expected, size), resize(shot, size)
+        self.usable, self.valid = usable, usable & (brightest(self.shot) < WHITE)
+        self.before, self.after = (smooth(grey(light), _EDGE_SIGMA) + BLACK for light in (self.expected, self.shot))
+        levels = 255 * (np.sqrt(self.after) - np.sqrt(self.before))
+        margin = max(_LEAST_CHANGE, _CHANGE_SPREADS * spread)
+        self.darker, self.brighter = self.valid & (levels < -margin), self.valid & (levels > margin)
+
+    def in_step(self) -> Array:
+        """Positive where the brighter print around has gained contrast with its brightness, negative where not."""
+        rise = smooth(self.after, _PRINT_SIGMA) / smooth(self.before, _PRINT_SIGMA)
+        agrees = self.correlation > _LEAST_CORRELATION
+        plain = self.printed & self.valid & ~self.brighter & agrees
+        usual = np.median((self.contrast / rise)[plain]) if plain.any() else 1.0  # A blur is never fitted exactly.
+        is_in_step = agrees & (self.contrast / usual - 1 > _IN_STEP * (rise - 1))
+        return smooth((self.printed & self.brighter) * np.where(is_in_step, 1, -1).astype(np.float32), _PRINT_SIGMA)
+
+    def _print_agrees(self, region: Array, least: float) -> bool:
+        printed = region & self.printed
+        return bool(printed.sum() < region.sum() / 2 or np.median(self.correlation[printed]) > least)
+
+    def _is_on_light_ground(self, region: Array) -> bool:
+        """On dark ground, a sheen brings out the grain just as a gain would."""
+        ground = np.minimum(self.before, self.after)
+        return bool(np.mean(ground[region] > _LIGHT_GROUND * np.quantile(ground, 0.9)) > _LIGHT_SHARE)
+
+    def is_shadow(self, region: Array) -> bool:
+        rim = self.usable & (cv2.erode(self.usable.astype(np.uint8), _square(2), borderValue=0) == 0)
+        is_cast = np.sum(region & rim) > _LONG_RIM * rim.sum()
+        return (is_cast or self._is_on_light_ground(region)) and self._print_agrees(region, _LEAST_CORRELATION)
+
+    def is_lifted_shadow(self, region: Array) -> bool:
+        """More light keeps the colours, and glare washes them out."""
+        before, after = (smooth(light, _EDGE_SIGMA)[region] + 5 * BLACK for light in (self.expected, self.shot))
+        ratios = np.log(after / before)
+        keeps_colours = np.median(np.ptp(ratios, axis=1)) < _TINT_NOISE + _TINT_SHARE * np.median(ratios)
+        return keeps_colours and self._is_on_light_ground(region) and self._print_agrees(region, _LIFTED_CORRELATION)
+
+
+def _bridged(ratios: Array, say: Array, start: Array) -> Array:
+    """`ratios`, smoothed by their `say`, and carried over where they have none."""
+    gains, weighted, prior = start, ratios * say, _PRIOR_WEIGHT * float(say.mean()) + 1e-9
+    for sigma in _BRIDGE_SIGMAS:
+        gains = (smooth(weighted, sigma) + prior * gains) / (smooth(say, sigma)[..., None] + prior)
+    return gains
 
 
 def local_gains(expected: Light, shot: Light, usable: Array, field: Array, spread: float) -> Array | None:
@@ -51,31 +122,19 @@ def local_gains(expected: Light, shot: Light, usable: Array, field: Array, sprea
 
     `field` is the smooth shading that `expected` has already, and `spread` the levels that its fit left.
     """
-    size = size_of(usable)
-    printed, correlation, contrast = contrast_gain(expected, shot, size)
-    expected, shot = (resize(light, size) for light in (expected, shot))
-    valid = usable & (brightest(shot) < WHITE)
-    before, after = (smooth(grey(light), 1.2) + BLACK for light in (expected, shot))
-    change, margin = 255 * (np.sqrt(after) - np.sqrt(before)), max(_LEAST_CHANGE, 1.5 * spread)
-    darker, brighter = valid & (change < -margin), valid & (change > margin)
-
-    rise = smooth(after, _PRINT_SIGMA) / smooth(before, _PRINT_SIGMA)
-    plain = printed & valid & ~brighter & (correlation > _LEAST_CORRELATION)
-    usual = np.median((contrast / rise)[plain]) if plain.any() else 1.0  # A blur is never fitted exactly.
-    in_step = (correlation > _LEAST_CORRELATION) & (contrast / usual - 1 > _IN_STEP * (rise - 1))
-    votes = smooth((printed & brighter) * np.where(in_step, 1, -1).astype(np.float32), _PRINT_SIGMA)
-    lifted = brighter & (votes > 0.1)
-    if np.mean(darker | lifted) < _LEAST_SHADED:
+    change = _Change(expected, shot, usable, spread)
+    in_step = change.in_step()
+    shaded = _regions_that(change.is_shadow, change.darker)
+    lifted = _regions_that(change.is_lifted_shadow, change.brighter & (in_step > _MAJORITY))
+    if not (shaded.any() or lifted.any()):
         return None
 
-    lighting = after / before * field
-    lit_nearby = cv2.dilate(cv2.erode(lighting * (lifted | (valid & ~brighter)), _square(1)), _square(_CARRY_REACH))
-    lifted |= (votes > -0.1) & (lighting < 1.02 * lit_nearby)
-    glare = cv2.dilate(((brighter & ~lifted) | (usable & ~valid)).astype(np.uint8), _square(_GLARE_MARGIN))
-    say = (valid * (1 - glare) * np.sqrt(darkest(expected) + BLACK))[..., None]
-    ratios = np.log((shot + BLACK) / (expected + BLACK) * field[..., None]) * say
-    gains = np.log(field)[..., None] + np.zeros_like(shot)
-    faith = 0.05 * float(say.mean()) + 1e-9
-    for sigma in _BRIDGE_SIGMAS:
-        gains = (smooth(ratios, sigma) + faith * gains) / (smooth(say, sigma)[..., None] + faith)
-    return np.exp(gains) / field[..., None]
+    lighting = change.after / change.before * field
+    known = cv2.erode(lighting * (lifted | (change.valid & ~change.brighter)), _square(1))
+    lifted |= (in_step > -_MAJORITY) & (lighting < _SAME_LIGHT * cv2.dilate(known, _square(_CARRY_REACH)))
+    glare = (change.brighter & ~lifted) | (usable & ~change.valid)
+    is_clear = change.valid & (cv2.dilate(glare.astype(np.uint8), _square(_GLARE_MARGIN)) == 0)
+    say = (is_clear * np.sqrt(darkest(change.expected) + BLACK))[..., None]
+    smooth_gains = np.log(field)[..., None]
+    ratios = np.log((change.shot + BLACK) / (change.expected + BLACK)) + smooth_gains
+    return np.exp(_bridged(ratios, say, smooth_gains) - smooth_gains)

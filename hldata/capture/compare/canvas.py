@@ -1,13 +1,13 @@
 """The part of a hand-held scene's shots that shows the subject, brought into one frame."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from hldata.capture import limits
-from hldata.capture.cut.lines import text_lines, whole_share
+from hldata.capture.cut.lines import text_lines, whole_share, with_whole_lines
 from hldata.capture.shots import Picture, Shot, load_copy
 from hldata.imaging import Array, Size, Warp, size_of
 from hldata.imaging.align import PRINTED, Template
@@ -81,10 +81,17 @@ class _Rectangle:
         room = margin * np.ptp(straight, axis=0).max()
         return cls(turn @ translation(*straight.min(axis=0) - room), np.ptp(straight, axis=0) + 2 * room + 1)
 
-    def whole_text(self, picture: Picture) -> float:
-        """The share of an upright picture's text whose lines lie wholly in here."""
-        box = project(np.linalg.inv(picture.from_view) @ self.warp, np.array([[0, 0], self.sides]))
-        return whole_share(text_lines(picture.view.pixels), box.ravel())
+    def box_in(self, picture: Picture) -> Array:
+        """In the view of a picture that stands as this does."""
+        return project(np.linalg.inv(picture.from_view) @ self.warp, np.array([[0, 0], self.sides])).ravel()
+
+    def largest_within(self, is_allowed: Callable[[Array, float], Array]) -> "_Rectangle":
+        """`is_allowed` is asked of a grid of points in the anchor's original, and is told their spacing."""
+        cell = self.sides.max() / _CELLS
+        columns, rows = np.maximum(np.rint(self.sides / cell).astype(int), 1)
+        centres = project(self.warp, cell * np.indices((columns, rows)).T.reshape(-1, 2))
+        left, top, right, bottom = cell * np.array(_largest_box(is_allowed(centres, cell).reshape(rows, columns)))
+        return _Rectangle(self.warp @ translation(left, top), np.array([right - left, bottom - top]))
 
     def pictures(self, work: Workspace, warps: dict[Shot, Warp], scale: float = 1.0) -> dict[Shot, Picture]:
         width, height = (max(1, int(side * scale)) for side in self.sides)
@@ -120,20 +127,28 @@ def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Ar
     return project(anchor.from_view, centres[chosen.ravel()])
 
 
-def _inscribed(points: Array, angle: float, frames: list[tuple[Warp, Size]]) -> _Rectangle:
-    """The largest box among the points that the frames cover. A frame that covers little has no say."""
-    around = _Rectangle.around(points, angle)
-    cell = around.sides.max() / _CELLS
-    from_cells, grid = around.warp @ zoom(cell, cell), np.maximum(np.rint(around.sides / cell).astype(int), 1)
-    region = hull_mask(np.rint(project(np.linalg.inv(from_cells), points)), (grid[0], grid[1])).astype(np.uint8)
-    region = cv2.dilate(region, None, iterations=round(_ROUNDED_CORNERS * _CELLS)) > 0
-    centres = np.indices(grid).T.reshape(-1, 2)
-    for warp, size in frames:
-        covered = _covered(warp @ from_cells, size, centres, cell).reshape(region.shape)
-        if np.sum(region & covered) > limits.LEAST_SHARED * region.sum():
-            region &= covered
-    left, top, right, bottom = _largest_box(region)
-    return _Rectangle(around.warp @ translation(left * cell, top * cell), np.array([right - left, bottom - top]) * cell)
+def _inscribed(points: Array, angle: float) -> _Rectangle:
+    """The largest box among the points."""
+    around, hull = _Rectangle.around(points, angle), cv2.convexHull(points.astype(np.float32))
+
+    def is_among(centres: Array, cell: float) -> Array:
+        depths = np.array([cv2.pointPolygonTest(hull, centre, True) for centre in centres.tolist()])
+        return depths > -_ROUNDED_CORNERS * _CELLS * cell
+
+    return around.largest_within(is_among)
+
+
+def _shared(region: _Rectangle, warps: dict[Shot, Warp]) -> _Rectangle:
+    """The largest part that the shots cover. One that covers little has no say."""
+
+    def is_covered(centres: Array, cell: float) -> Array:
+        shared = np.ones(len(centres), bool)
+        for shot, warp in warps.items():
+            covered = shared & _covered(warp, shot.size, centres, cell)
+            shared = covered if covered.sum() > limits.LEAST_SHARED * shared.sum() else shared
+        return shared
+
+    return region.largest_within(is_covered)
 
 
 def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -> dict[Shot, Picture]:
@@ -148,16 +163,15 @@ def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -
     seeds = _shared_points([_without_isolated(plane.points) for plane in planes.values()])
     angle = _direction(whole.view, project(np.linalg.inv(whole.from_view), seeds))
     own, *others = _Rectangle.around(seeds, angle, _SEARCHED).pictures(work, warps).values()
-    points = _agreeing_points(own, others, seeds)
-
-    def box_of(shots: Iterable[Shot]) -> _Rectangle:
-        return _inscribed(points, angle, [(warps[shot], shot.size) for shot in shots])
-
-    box = box_of(warps)
+    lines = text_lines(own.view.pixels)
+    agreed = _inscribed(_agreeing_points(own, others, seeds), angle).box_in(own)
+    region = _Rectangle.around(project(own.from_view, with_whole_lines(lines, agreed).reshape(2, 2)), angle)
+    box = _shared(region, warps)
     if len(warps) > 2:  # The most offset shot is left out, if the others then keep a title whole.
-        roomier = {shot: box_of(warps.keys() - {shot}) for shot in planes}
+        roomier = {out: _shared(region, {shot: warps[shot] for shot in warps if shot != out}) for out in planes}
         offset = max(roomier, key=lambda shot: np.prod(roomier[shot].sides))
-        if roomier[offset].whole_text(own) - box.whole_text(own) > limits.CUT_LINES_SHARE:
+        with_it, without = (whole_share(lines, each.box_in(own)) for each in (box, roomier[offset]))
+        if without - with_it > limits.CUT_LINES_SHARE:
             box = roomier[offset]
             del warps[offset]
 

@@ -19,9 +19,9 @@ from hldata.checks.pairs import measure_pair
 from hldata.errors import UnusableImageError
 from hldata.imaging import Array, Pixels, Warp, size_of
 from hldata.imaging.compare import Comparison
-from hldata.imaging.geometry import Frame, Window, local_stretch, project, pull, pull_bent, resize, translation
+from hldata.imaging.geometry import Frame, Window, local_stretch, project, pull_bent, resize, translation
 from hldata.imaging.glare import glare_mask, sharpened_mask
-from hldata.imaging.register import Registrar
+from hldata.imaging.register import Placement, Registrar
 from hldata.imaging.tone import Tone
 from hldata.imaging.view import View, view_size
 from hldata.release.images import ImageStore, clipped_share, share
@@ -40,6 +40,7 @@ class Cut:
 class _Images:
     """Of the window's content. An unlabelled shot has no target, and a lone one no mask either."""
 
+    to_source: Warp
     input: Pixels
     target: Pixels | None
     mask: Pixels | None
@@ -75,21 +76,18 @@ class Cutter:
         is_plain = self.is_labelled and not kind_in(shot.numbers, self.settings) and not self._is_accepted(shot)
         return self.finder.fault(shot) or ("no_degradation" if is_plain else None)
 
-    def _to_source(self, shot: Measured, window: Window) -> Warp:
-        return shot.picture.from_view @ shot.warp @ self.framer.to_view @ window.warp
-
-    def _shifts(self, shot: Measured, window: Window) -> Array | None:
-        """From the base's frame to the shot's, in the window's pixels."""
-        if not (shot.fit and shot.fit.bend):
-            return None
+    def _placement(self, shot: Measured, window: Window) -> Placement:
+        """With a warp that leads into the upright original."""
         to_view = self.framer.to_view @ window.warp
-        return pull(shot.fit.bend.shifts(self.view_size), to_view, window.content) / np.float32(np.diag(to_view)[:2])
+        in_view = shot.fit.placement(to_view, window.content) if shot.fit else Placement(to_view)
+        return replace(in_view, warp=shot.picture.from_view @ in_view.warp)
 
     def _fusion(self, shots: list[Measured], window: Window) -> Pixels:
         to_view, fused = self.framer.to_view @ window.warp, self.scene.fused
 
         def levelled(shot: Measured) -> Pixels:
-            flat = shot.picture.cut(self._to_source(shot, window), window.content, self._shifts(shot, window))
+            placement = self._placement(shot, window)
+            flat = shot.picture.cut(placement.warp, window.content, placement.shifts)
             return fused[shot.shot].within(self.view_size, to_view, window.content).undo(flat)
 
         return fuse([levelled(shot) for shot in shots if shot.shot in fused])
@@ -106,24 +104,24 @@ class Cutter:
         return radius / float((self.framer.to_view @ window.warp)[0, 0]) if radius >= self.settings.min_blur else 0.0
 
     def _cut(self, shot: Measured, window: Window, whole: Pixels | None) -> _Images:
-        image = shot.picture.cut(self._to_source(shot, window), window.content)
+        placement = self._placement(shot, window)
+        image = shot.picture.cut(placement.warp, window.content)
         if shot.tone is None or shot.lift is None:
-            return _Images(image, None, None)
-        to_view, shifts = self.framer.to_view @ window.warp, self._shifts(shot, window)
-        back = None if shifts is None else -shifts
+            return _Images(placement.warp, image, None, None)
+        to_view, back = self.framer.to_view @ window.warp, placement.back
         has_glare = shot.numbers.glare_area >= self.settings.min_glare
         lift = pull_bent(shot.lift, to_view, back, window.content) if has_glare else np.zeros(image.shape[:2], np.uint8)
         tone = shot.tone.within(self.view_size, to_view, window.content)
         if whole is None:
-            return _Images(image, None, glare_mask(lift), tone)
+            return _Images(placement.warp, image, None, glare_mask(lift), tone)
         reference = self._reference(whole, back, window)
         target, is_sharp = tone.apply(reference), not self._blur_radius(shot, window)
         mask = sharpened_mask(lift, image, target) if has_glare and is_sharp else glare_mask(lift)
-        return _Images(image, target, mask, tone, reference)
+        return _Images(placement.warp, image, target, mask, tone, reference)
 
     def _fault_once_cut(self, shot: Measured, window: Window, images: _Images) -> tuple[str | None, str | None]:
         """A reason to reject the shot, or else one to look at it."""
-        stretch = local_stretch(self._to_source(shot, window), np.array(window.content) / 2)
+        stretch = local_stretch(images.to_source, np.array(window.content) / 2)
         if (
             self.settings.fit != "stretch"
             and np.sqrt(abs(np.linalg.det(stretch))) < limits.LEAST_SCALE / limits.MOST_TRIM
@@ -138,7 +136,7 @@ class Cutter:
 
     def _sample(self, shot: Measured, window: Window, images: _Images) -> Sample:
         name, image = shot.shot.id, window.pad(images.input)
-        warp = self._to_source(shot, window) @ translation(*-np.array(window.margin))
+        warp = images.to_source @ translation(*-np.array(window.margin))
         columns: dict[str, Any] = {"kind": None, "warp": (warp / warp[2, 2]).round(10).ravel().tolist()}
         columns |= self.images.put("input", name, image)
         if images.mask is not None and images.tone:

@@ -84,10 +84,12 @@ def planes_from_anchor(
         }
 
     def support(found: tuple[Shot, dict[Shot, Plane]]) -> tuple[int, float]:
-        """The anchor gives the perspective, so among equals it is the one that is nearest to the subject."""
+        """The anchor gives the perspective and the bounds, so among equals it shows the subject large and central."""
         anchor, planes = found
-        hulls = (cv2.contourArea(cv2.convexHull(plane.points.astype(np.float32))) for plane in planes.values())
-        return len(planes), sum(hulls) / (anchor.size[0] * anchor.size[1])
+        shares = [(plane.points / anchor.size).astype(np.float32) for plane in planes.values()]
+        areas = [cv2.contourArea(cv2.convexHull(points)) for points in shares]
+        offsets = [np.linalg.norm(points.mean(axis=0) - 0.5) for points in shares]
+        return len(planes), float(np.dot(areas, 1 - np.array(offsets)))
 
     for shot in shots:
         _keep_detail(work, shot, Frame.of(settings))
