@@ -11,6 +11,8 @@ SESSION_SECONDS = 3600
 """A subject that is shot again after a longer break is a new scene."""
 TRIPOD_TRAVEL = 12.0
 """Pixels of a view. A tripod drifts by a few, and a hand by tens."""
+SHARED_FRAME = 0.7
+"""Of the frame's print. When the camera has moved and less agrees, the shots share only their subject."""
 SEARCH_TRAVEL = 80.0
 """Pixels of a view. After a wider search, any two pictures match a little."""
 SKETCH_LIKENESS = 0.2
@@ -81,7 +83,7 @@ HAND_HELD_GLARE = 0.012
 """Of the frame, far brighter than in a sibling. Clean covers gave up to 0.009, and the others from 0.016."""
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
-SOFT_SHARE = 0.1
+SOFT_SHARE = 0.15
 """Of the print, in which a shot is sharper than its reference. With more, the reference is partly out of focus."""
 
 # Verdicts.

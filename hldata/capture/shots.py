@@ -10,7 +10,7 @@ import numpy as np
 from hldata.capture.scan.photos import Photo, is_filed_as_reference, is_named_reference
 from hldata.capture.scan.reading import copy_key, part_name
 from hldata.imaging import Array, Pixels, Size, Warp, size_of
-from hldata.imaging.geometry import Frame, quarter_turns, resample, rescaling
+from hldata.imaging.geometry import Frame, project, quarter_turns, resample, rescaling
 from hldata.imaging.view import View, view_size
 from hldata.release.workspace import Workspace
 
@@ -115,6 +115,12 @@ class Picture:
         """From the view's pixels to the upright original's."""
         to_source = quarter_turns(self.shot.size, self.turns) if self.part is None else self.part
         return to_source @ rescaling(self.size, view_size(self.size))
+
+    @property
+    def shown(self) -> Array:
+        """The tiles of the view that lie within the photo."""
+        centres = project(self.from_view, self.view.tile_centres)
+        return np.reshape(((centres > 0) & (centres < self.shot.size)).all(axis=1), self.view.grid[::-1])
 
     def cut(self, to_source: Warp, size: Size, shifts: Array | None = None) -> Pixels:
         """Resample the working copy once. `to_source` leads from the result into the upright original."""

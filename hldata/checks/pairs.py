@@ -81,7 +81,7 @@ def _tone_difference(comparison: Comparison, clear: Array) -> float | None:
 def _shift(registration: Registration, size: Size) -> float:
     """The mean over the print that fits, since the warp says nothing of the rest."""
     fixed, fine = registration.fixed, registration.fine
-    centres = (np.indices(fine.texture.shape)[::-1].reshape(2, -1).T + 0.5) * TILE - 0.5
+    centres = fixed.tile_centres
     bent = centres + (registration.bend.shifts(fixed.grid).reshape(-1, 2) if registration.bend else 0)
     moves = (project(registration.warp, bent) - centres) * np.diag(rescaling(size, fixed.size))[:2]
     say = (fine.texture * np.maximum(fine.correlation, 0) ** 2).ravel() + 1e-9

@@ -13,7 +13,8 @@ from hldata.imaging.geometry import halve, pull, resize
 from hldata.imaging.glare import GLARE_LIFT, glare_lift, peaked_regions
 from hldata.imaging.register import Registration
 from hldata.imaging.shading import contrast_gain
-from hldata.imaging.tone import Tone, fit_tones
+from hldata.imaging.tone import Tone
+from hldata.imaging.tone_fit import fit_tones
 from hldata.imaging.view import View, smooth, texture
 
 _SAME_STROKES = 0.8

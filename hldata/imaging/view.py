@@ -73,6 +73,11 @@ class View:
         """The mean in each tile of a map at any level."""
         return resize(values, self.grid)
 
+    @property
+    def tile_centres(self) -> Array:
+        """Row by row."""
+        return (np.indices(self.grid).T.reshape(-1, 2) + 0.5) * TILE - 0.5
+
     @cached_property
     def brightness(self) -> Array:
         return self.tiles(self.lumas[2])

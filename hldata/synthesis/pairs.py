@@ -22,7 +22,8 @@ from hldata.imaging.geometry import (
 )
 from hldata.imaging.glare import glare_lift, glare_mask
 from hldata.imaging.register import Registrar
-from hldata.imaging.tone import Tone, fit_tone
+from hldata.imaging.tone import Tone
+from hldata.imaging.tone_fit import fit_tone
 from hldata.imaging.view import View, view_size
 from hldata.sources.load import Loaded
 

@@ -107,14 +107,10 @@ def _covered(warp: Warp, size: Size, points: Array, margin: float) -> Array:
 def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Array:
     """The tiles that agree in half of the others and hang together with `seeds`, in the anchor's original."""
     template, size = Template(anchor.view, 1), anchor.view.size
-    centres = (np.indices(anchor.view.grid).T.reshape(-1, 2) + 0.5) * TILE - 0.5
     agreeing = np.zeros(anchor.view.grid[::-1], np.uint8)
     for other in others:
         seen = template.measure(other.view, np.eye(3))
-        covered = [
-            _covered(each.from_view, each.shot.size, centres, 0).reshape(agreeing.shape) for each in (anchor, other)
-        ]
-        agreeing += (seen.correlation > _AGREEING) & (seen.texture > PRINTED) & covered[0] & covered[1]
+        agreeing += (seen.correlation > _AGREEING) & (seen.texture > PRINTED) & anchor.shown & other.shown
     agreeing = (2 * agreeing >= len(others)).astype(np.uint8)
     seeded = np.zeros_like(agreeing)
     columns, rows = (
@@ -124,7 +120,7 @@ def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Ar
     patches = cv2.morphologyEx(agreeing, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
     _, regions = cv2.connectedComponents(cv2.dilate(patches | seeded, None))
     chosen = np.isin(regions, np.argmax(np.bincount(regions[rows, columns]))) & ((patches | seeded) > 0)
-    return project(anchor.from_view, centres[chosen.ravel()])
+    return project(anchor.from_view, anchor.view.tile_centres[chosen.ravel()])
 
 
 def _inscribed(points: Array, angle: float) -> _Rectangle:

@@ -19,7 +19,7 @@ from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
 from hldata.imaging.register import LEAST_MATCH, Registrar, relative_sharpness
-from hldata.imaging.tone import fit_tone
+from hldata.imaging.tone_fit import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
 
 _MOST_VOTERS, _MOST_CANDIDATES = 7, 3

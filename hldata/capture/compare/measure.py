@@ -30,6 +30,8 @@ class Measurements:
     match: float = 1.0
     blur_radius: float = 0.0
     shaken: bool = False
+    streak: float = 0.0
+    """The share of the blur between the two that no round kernel explains."""
     glare_area: float = 0.0
     washed_share: float = 0.0
     """Of the reference's print, which is clipped to white."""
@@ -80,7 +82,7 @@ def register(base: View, pictures: list[Picture], starts: dict[Shot, Warp]) -> l
         else:  # It is cut to the subject, whose print has been compared already.
             pair = registrar.in_place(picture.view)
             relation = "same" if pair.match > LEAST_MATCH else "unrelated"
-        numbers = Measurements(relation, pair.match, pair.blur.radius, pair.shaken)
+        numbers = Measurements(relation, pair.match, pair.blur.radius, pair.shaken, pair.blur.streak)
         regions = {"other_subject": compare_print(pair).differing()} if relation == "other_print" else {}
         measured.append(Measured(picture, numbers, pair.fit, regions=regions))
     return measured

@@ -21,6 +21,8 @@ _INK_DEPTH, _BLURRED_INK_DEPTH = 0.55, 0.75
 """The darkest light in a printed tile is less than this, against the brightest."""
 _LIKE_CONTRAST, _LIKE_PAPER, _LIKE_INK = 0.6, 0.1, 0.5
 """Log ratios within which two tiles are equally lit."""
+_SAME_SHEET = 0.3
+"""The log ratio within which one sheet's paper stays, from its middle to its edge."""
 _NEAR_WHITE = 0.75
 """Light from which a camera's curve flattens the print."""
 _BLANK = 0.15
@@ -43,6 +45,12 @@ class Print:
     """Dark strokes on a lighter ground, which no glint looks like."""
     calm: Array
     """Where the two are equally bright, so that neither has glare whose grain could pass for print."""
+    paper: Array
+    """The light of the ground."""
+
+    def on_paper_of(self, zone: Array) -> Array:
+        """`zone`, and wherever else the ground is the same as there."""
+        return zone | (np.abs(np.log(self.paper / np.median(self.paper[zone]))) < _SAME_SHEET)
 
     def differing(self, zone: Array | bool = True) -> Array:
         missing = self.missing & zone
@@ -122,6 +130,7 @@ def compare_print(pair: Registration) -> Print:
         missing=(comparable & lacking) | filled_in,
         inked=inked,
         calm=same_paper & (is_alike(inks, _LIKE_INK) | filled_in),
+        paper=paper,
     )
 
 

@@ -10,7 +10,7 @@ from hldata.capture import limits
 from hldata.capture.compare.relation import Relation, is_plainly_same, relation_of, travel_of
 from hldata.capture.memo import Memo
 from hldata.capture.shots import Shot, load_view
-from hldata.imaging.align import centre_weights
+from hldata.imaging.align import Alignment, centre_weights
 from hldata.imaging.register import Registrar
 from hldata.release.workspace import Workspace
 
@@ -23,8 +23,16 @@ class FrameLink:
     match: float
     travel: float
     """How far the picture moved, in pixels of a view."""
+    shared: float
+    """The share of the frame's print that agrees."""
     veiled: bool
     """Whether much of the middle is white in one shot only, which hides what the subject is."""
+
+
+def _shared(rough: Alignment) -> float:
+    """What lies outside the other's frame does not agree."""
+    agreeing = rough.texture[rough.correlation > limits.MISFIT_TILE].sum()
+    return float(agreeing / (rough.texture.sum() + np.sum(~rough.inside) + 1e-9))
 
 
 def _link(work: Workspace, pair: tuple[Shot, Shot]) -> FrameLink:
@@ -35,7 +43,7 @@ def _link(work: Workspace, pair: tuple[Shot, Shot]) -> FrameLink:
     relation = "same" if is_plain else relation_of(registrar, registrar.finish(softer, rough, by_relief))
     whites = [np.average(view.clipped, weights=centre_weights(view.grid)) for view in (sharper, softer)]
     veiled = bool(abs(whites[0] - whites[1]) > limits.VEILED_SHARE)
-    return FrameLink(relation, rough.match, travel_of(registrar, softer, rough), veiled)
+    return FrameLink(relation, rough.match, travel_of(registrar, softer, rough), _shared(rough), veiled)
 
 
 @dataclass

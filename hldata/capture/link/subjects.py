@@ -15,12 +15,12 @@ from hldata.capture.link.planes import features_of, subject_plane
 from hldata.capture.link.scenes import Group, is_subject_folder
 from hldata.capture.memo import Memo
 from hldata.capture.shots import Picture, Shot, load_view
-from hldata.imaging import Array, size_of
-from hldata.imaging.align import Alignment, Template
-from hldata.imaging.features import likely_partners, retrieved
+from hldata.imaging import Array
+from hldata.imaging.align import Template
+from hldata.imaging.features import Plane, likely_partners, retrieved
 from hldata.imaging.geometry import hull_mask, project
 from hldata.imaging.register import Registrar
-from hldata.imaging.view import TILE
+from hldata.imaging.view import TILE, View
 from hldata.release.workspace import Workspace
 
 Likeness: TypeAlias = Literal["same", "doubtful", "different"]
@@ -47,35 +47,55 @@ def _portrait(work: Workspace, shots: list[Shot]) -> tuple[Shot, Array]:
     return portrait, retrieved(features_of(work, portrait))
 
 
-def _central_agreement(found: Alignment) -> float:
-    across, down = (np.exp(-((np.linspace(-0.5, 0.5, side) / _MIDDLE) ** 2) / 2) for side in size_of(found.texture))
-    return float(np.average(found.correlation > _AGREEING, weights=np.outer(down, across) * found.texture + 1e-9))
+@dataclass(frozen=True)
+class _Overlay:
+    """One photo's subject laid onto another's frame. The maps have one value per tile."""
+
+    views: tuple[View, View]
+    shown: Array
+    """By both photos."""
+    zone: Array
+    """Among the features that agree."""
+
+    @classmethod
+    def of(cls, work: Workspace, own: Shot, other: Shot, plane: Plane) -> "_Overlay":
+        frame = Picture.whole(work, own)
+        laid = Picture(work, other, frame.size, plane.warp)
+        zone = hull_mask(project(np.linalg.inv(frame.from_view), plane.points) / TILE, frame.view.grid)
+        return cls((frame.view, laid.view), laid.shown, zone)
+
+    def central_agreement(self) -> float:
+        found = Template(self.views[0], 1).measure(self.views[1], np.eye(3))
+        across, down = (np.exp(-((np.linspace(-0.5, 0.5, side) / _MIDDLE) ** 2) / 2) for side in self.views[0].grid)
+        return float(np.average(found.correlation > _AGREEING, weights=np.outer(down, across) * found.texture + 1e-9))
+
+    def print_likeness(self) -> Likeness:
+        sharper, softer = sorted(self.views, key=lambda view: -np.median(view.fineness[self.zone]))
+        registration = Registrar(sharper).in_place(softer)
+        printed, zone = compare_print(registration), self.zone & self.shown
+        differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
+        has_other_words = printed.has_other_words(zone)
+        if has_other_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
+            return "different"
+        sheet = printed.on_paper_of(self.zone) & self.shown  # The features of a form may all lie in its labels.
+        is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
+        has_other_print = differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
+        is_doubtful = has_other_words or printed.has_other_words(sheet) or is_unread or has_other_print
+        return "doubtful" if is_doubtful else "same"
 
 
 def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
     """A shared desk, layout or outline is no evidence: only the same print is, in the middle of a photo."""
-    if not (plane := subject_plane(work, *pair)):
+    first, second = pair
+    if not (plane := subject_plane(work, first, second)):
         return "different"
-    looks = []
-    for (own, other), seen in ((pair, plane), (pair[::-1], plane.reversed())):
-        frame = Picture.whole(work, own)
-        views = frame.view, Picture(work, other, frame.size, seen.warp).view
-        zone = hull_mask(project(np.linalg.inv(frame.from_view), seen.points) / TILE, frame.view.grid)
-        looks.append((_central_agreement(Template(views[0], 1).measure(views[1], np.eye(3))), zone, views))
-    agreement = max(look[0] for look in looks)
+    overlays = [_Overlay.of(work, first, second, plane), _Overlay.of(work, second, first, plane.reversed())]
+    agreement = max(overlay.central_agreement() for overlay in overlays)
     if agreement < limits.DOUBTFUL_AGREEMENT:
         return "different"
-    _, zone, views = max(looks, key=lambda look: look[1].mean())  # Where the subject is larger.
-    sharper, softer = sorted(views, key=lambda view: -np.median(view.fineness[zone]))
-    printed = compare_print(registration := Registrar(sharper).in_place(softer))
-    differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
-    has_words = printed.has_other_words(zone)
-    if has_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
-        return "different"
-    is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
-    has_words |= printed.has_other_words()  # The features of a form may all lie in its labels.
-    is_doubtful = has_words or is_unread or differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
-    return "doubtful" if is_doubtful or agreement < limits.CENTRAL_AGREEMENT else "same"
+    larger = max(overlays, key=lambda overlay: overlay.zone.mean())
+    likeness = larger.print_likeness()
+    return "doubtful" if likeness == "same" and agreement < limits.CENTRAL_AGREEMENT else likeness
 
 
 def _share_folders(groups: list[Group], subjects: DisjointSet, splits: DisjointSet) -> None:
