@@ -83,6 +83,8 @@ HAND_HELD_GLARE = 0.012
 """Of the frame, far brighter than in a sibling. Clean covers gave up to 0.009, and the others from 0.016."""
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
+REFERENCE_STREAK = 0.15
+"""The streak against a shot that is not the shaken one. Sound covers gave up to 0.07, and a shaken reference 0.33."""
 SOFT_SHARE = 0.15
 """Of the print, in which a shot is sharper than its reference. With more, the reference is partly out of focus."""
 

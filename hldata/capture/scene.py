@@ -15,7 +15,7 @@ from hldata.capture.decide.reference import choose, is_confirmed, named_referenc
 from hldata.capture.decide.verdict import fault_of
 from hldata.capture.link.look_alikes import look_alikes
 from hldata.capture.link.planes import planes_from_anchor
-from hldata.capture.shots import Picture, Shot
+from hldata.capture.shots import Picture, Shot, has_other_cameras
 from hldata.imaging import Pixels, Warp
 from hldata.imaging.align import turns_of
 from hldata.imaging.colour import to_linear, to_srgb
@@ -117,6 +117,7 @@ class SceneFinder:
             cleanness(glimpses, candidates, rows, by_votes=needs_votes),
             self.settings.min_glare,
             is_hand_held=is_hand_held,
+            has_other_cameras=has_other_cameras(glimpses),
         )
         starts = _starts_from(choice.shot, glimpses)
         # The scene stands the way most of its shots do.

@@ -84,8 +84,7 @@ def _shift(registration: Registration, size: Size) -> float:
     centres = fixed.tile_centres
     bent = centres + (registration.bend.shifts(fixed.grid).reshape(-1, 2) if registration.bend else 0)
     moves = (project(registration.warp, bent) - centres) * np.diag(rescaling(size, fixed.size))[:2]
-    say = (fine.texture * np.maximum(fine.correlation, 0) ** 2).ravel() + 1e-9
-    return float(np.average(np.linalg.norm(moves, axis=1), weights=say))
+    return float(np.average(np.linalg.norm(moves, axis=1), weights=fine.say.ravel()))
 
 
 def _misalignment(registration: Registration, shot: Pixels, target: Pixels) -> float | None:

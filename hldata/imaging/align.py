@@ -62,6 +62,11 @@ class Alignment:
         return self.share_above(_CRISP_TILE) > _CRISP_SHARE
 
     @property
+    def say(self) -> Array:
+        """How much each tile tells of where the picture lies."""
+        return self.texture * np.maximum(self.correlation, 0) ** 2 + 1e-9
+
+    @property
     def gain(self) -> Array:
         """How much of the fixed view's detail the moving one shows."""
         return self.correlation * np.sqrt(self.moving_energy / self.fixed_energy)
@@ -141,12 +146,12 @@ class Template:
         pulls = [trust * gain * (self._mean(s, warped) - gain * a) for s, a in zip(slopes, along, strict=True)]
         return [trust * gain**2 * moment for moment in moments], pulls
 
-    def bend(self, moving: View, warp: Warp, start: Bend, steps: int) -> tuple[Bend, Alignment]:
+    def bend(self, moving: View, warp: Warp, start: Bend, where: Array | None, steps: int) -> tuple[Bend, Alignment]:
         """Fit what `warp` leaves, until a step is negligible at this level."""
         bend = start
         for _ in range(steps):
             warped, seen = self._look(moving, warp, bend)
-            before, bend = bend, bend.improved(self.view.grid, *self._equations(warped, seen, None))
+            before, bend = bend, bend.improved(self.view.grid, *self._equations(warped, seen, where))
             if (
                 np.abs(bend.shifts(self.view.grid) - before.shifts(self.view.grid)).max()
                 < _SETTLED_BEND * 2**self.level

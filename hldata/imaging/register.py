@@ -1,7 +1,7 @@
 """Register one shot to another: find the warp and the blur between them, each with the help of the other."""
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,14 +16,29 @@ from hldata.imaging.view import TILE, View, band_pass
 
 LEAST_MATCH = 0.18
 """Unrelated pictures stay below this at the best alignment that can be found for them."""
-_PRINT_MATCH = 0.6  # Above this, the print can be relied on.
+_PRINT_MATCH, _STEADY_MATCH = 0.6, 0.5
+"""Above these, the print can be relied on, and a fit can be refined at full size."""
 _UPENDED_DOUBT = 0.15
 """Taken off the match of a fit that needs a half turn, when it competes with relief that lies in place."""
-_LEAST_BEND = 0.08
-"""In pixels, on average. Flat pairs read up to half of this, and twice as much at a blur radius of 4."""
+_CLEAR_LEAD = 0.1
+"""In match: what a turned fit, or one of the relief, must gain to be preferred."""
+_LEAST_BEND, _DOUBLING_RADIUS = 0.08, 4
+"""In pixels, on average. Flat pairs read up to half of this, and twice as much at that blur radius."""
+
 _NO_BLUR = BlurFit(0.0, 0.0, np.ones((1, 1)))
-_STREAK = 0.035
-_STREAK_MATCH = 0.45
+_LEAST_RADIUS, _LEAST_SHAKE = 0.5, 0.7
+"""Blur radii, in pixels. Resampling alone gives as much."""
+_BETTER_TILES = 0.7
+"""The quantile of the printed tiles' correlations that stands for a good fit."""
+_BEST_TILES = 0.8
+"""The quantile from which tiles are asked about sharpness."""
+_TRUSTED_FIT = (0.6, 0.85)
+"""Against that correlation: where a tile's say on the blur begins, and where it is full."""
+_FAINT_ENERGY = 1e-4
+_STREAK, _PLAIN_STREAK = 0.025, 0.14
+"""For a shake with some blur, and with none. Defocus gave up to 0.009, and measured shakes from 0.03."""
+_SHAKEN_SHARPNESS, _PLAINLY_SOFTER, _STREAK_MATCH = 0.92, 0.75, 0.45
+"""A shake leaves less fine detail than the first of these. Below that match, it must leave less than the second."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,9 @@ class Fit:
 
     def blurred(self, light: Light) -> Light:
         """Something of the fixed view, blurred as the moving one is."""
-        return _blur_like(light, self.blur, self.shaken)
+        if self.shaken:
+            return convolve(light, _centred(self.blur.kernel))
+        return convolve(light, disc_kernel(self.blur.radius)) if self.blur.radius > _LEAST_RADIUS else light
 
     def between(self, fixed: View, moving: View) -> "Registration":
         return Registration(fixed=fixed, moving=moving, **{each.name: getattr(self, each.name) for each in fields(Fit)})
@@ -90,27 +107,25 @@ def relative_sharpness(fixed: View, moving: View, found: Alignment) -> float:
     """The moving view's fine detail against the fixed one's, where they agree: there it is print, not grain."""
     fineness = pull(moving.fineness, at_level(found.warp, TILE_LEVEL), fixed.grid) - fixed.fineness
     fit = found.correlation * found.texture
-    return float(np.exp(np.median(fineness[fit >= np.quantile(fit, 0.8)])))
+    return float(np.exp(np.median(fineness[fit >= np.quantile(fit, _BEST_TILES)])))
 
 
-def _fit_blur(fixed: View, aligned: Light, found: Alignment) -> BlurFit:
+def _fit_blur(fixed: View, moving: View, fit: Fit) -> BlurFit:
     """On the tiles that fit about as well as the better ones do, each with an equal say whatever its contrast."""
-    usual = np.quantile(found.correlation[found.texture >= found.texture.mean()], 0.7)
-    trust = np.clip((found.correlation / max(usual, 0.1) - 0.6) / 0.25, 0, 1) * found.texture
-    trust /= np.sqrt(np.maximum(found.fixed_energy, found.moving_energy) + 1e-4)
-    return estimate_blur(fixed.lumas[0], aligned, trust)
+    found = fit.fine
+    usual = np.quantile(found.correlation[found.texture >= found.texture.mean()], _BETTER_TILES)
+    trust = np.interp(found.correlation / max(usual, LEAST_MATCH / 2), _TRUSTED_FIT, (0, 1)) * found.texture
+    trust /= np.sqrt(np.maximum(found.fixed_energy, found.moving_energy) + _FAINT_ENERGY)
+    return estimate_blur(fixed.lumas[0], fit.aligned(moving.lumas[0], fixed.size, cv2.INTER_CUBIC), trust)
 
 
-def _is_shake(blur: BlurFit, rough: Alignment, sharpness: float) -> bool:
-    """Relief under another lamp also gives a lopsided kernel, but takes no `sharpness` away."""
-    lopsided = (blur.radius > 0.7 and blur.streak > _STREAK) or blur.streak > 4 * _STREAK
-    return lopsided and sharpness < (0.92 if rough.match > _STREAK_MATCH else 0.75)
-
-
-def _blur_like(light: Light, blur: BlurFit, shaken: bool) -> Light:
-    if shaken:
-        return convolve(light, _centred(blur.kernel))
-    return convolve(light, disc_kernel(blur.radius)) if blur.radius > 0.5 else light
+def _is_shake(pair: Registration) -> bool:
+    """Relief under another lamp also gives a lopsided kernel, but takes no sharpness away."""
+    is_blurred = pair.blur.radius > _LEAST_SHAKE
+    if pair.blur.streak <= (_STREAK if is_blurred else _PLAIN_STREAK):
+        return False
+    most_sharpness = _SHAKEN_SHARPNESS if pair.rough.match > _STREAK_MATCH else _PLAINLY_SOFTER
+    return relative_sharpness(pair.fixed, pair.moving, pair.rough) < most_sharpness
 
 
 def _centred(kernel: Array) -> Array:
@@ -127,7 +142,7 @@ def _likely_turns(fixed: View, moving: View) -> list[int]:
     possible = (0, 2) if crosswise > 0 else (1, 3) if crosswise < 0 else range(4)
     likeness = {turns: float(np.mean(fixed.sketch * np.rot90(moving.sketch, turns))) for turns in possible}
     best = max(likeness, key=likeness.__getitem__)
-    return [best] if crosswise < 0 else [0, best] if best and likeness[best] > likeness[0] + 0.1 else [0]
+    return [best] if crosswise < 0 else [0, best] if best and likeness[best] > likeness[0] + _CLEAR_LEAD else [0]
 
 
 class Registrar:
@@ -149,17 +164,17 @@ class Registrar:
 
         def nearby(aligner: Aligner, view: View) -> Alignment:
             tries = (aligner.nearby(view, turns) for turns in _likely_turns(self.fixed, moving))
-            return max(tries, key=lambda found: found.match - 0.1 * bool(turns_of(found.warp)))
+            return max(tries, key=lambda found: found.match - _CLEAR_LEAD * bool(turns_of(found.warp)))
 
         found = near = nearby(self.aligner, moving)
         if min(found.match, found.central) < _PRINT_MATCH:
             found = self.aligner.anywhere(moving, found)
         # A symmetric subject that is lit from its other side looks like itself upside down.
         is_upended = turns_of(found.warp) == 2 and not turns_of(near.warp)
-        if found.match < _PRINT_MATCH + 0.15 and (is_upended or not found.crisp):
+        if found.match < _PRINT_MATCH + _UPENDED_DOUBT and (is_upended or not found.crisp):
             relief = nearby(self._relief, moving.relief)
             rival = found.match - _UPENDED_DOUBT * is_upended
-            if relief.match > max(rival + (0.1 if rival > _PRINT_MATCH else -0.05), LEAST_MATCH):
+            if relief.match > max(rival + (_CLEAR_LEAD if rival > _PRINT_MATCH else -_CLEAR_LEAD / 2), LEAST_MATCH):
                 return relief, True
         return found, False
 
@@ -184,36 +199,47 @@ class Registrar:
         rough: Alignment,
         by_relief: bool = False,
         where: Array | None = None,
-        least_match: float = _PRINT_MATCH - 0.1,
+        least_match: float = _STEADY_MATCH,
     ) -> Registration:
         """Fit the blur. Then, from `least_match` up, refine the warp with it on the tiles `where`."""
-        fixed, blur, template = self.fixed, _NO_BLUR, self._sharp
+        fixed, found = self.fixed, Fit(rough=rough, fine=rough, blur=_NO_BLUR, shaken=False, by_relief=by_relief)
         if rough.match > LEAST_MATCH and not by_relief:
-            blur = _fit_blur(fixed, pull(moving.lumas[0], rough.warp, fixed.size, cv2.INTER_CUBIC), rough)
-        if shaken := _is_shake(blur, rough, relative_sharpness(fixed, moving, rough) if blur.streak > _STREAK else 1):
-            blur = replace(blur, radius=max(blur.radius, blur.spread()))
-        if blur.radius > 0.5:
-            template = Template(fixed, 0, band_pass(_blur_like(fixed.lumas[0], blur, shaken)))
-        found = partial(Fit, rough=rough, blur=blur, shaken=shaken, by_relief=by_relief)
-        if rough.match > least_match and not by_relief:
-            fine = template.refine(moving, rough.warp, where, steps=4)
-            steady = fine.match > _PRINT_MATCH or travel(np.linalg.inv(rough.warp) @ fine.warp, fixed.size) < 1
-            fine = fine if steady and is_plausible(fine.warp, fixed.size) else template.measure(moving, rough.warp)
-            registration = found(fine=fine).between(fixed, moving)
-            return registration if shaken or where is not None else self._bent(registration, template)
-        return found(fine=template.measure(moving, rough.warp)).between(fixed, moving)
-
-    def _bent(self, flat: Registration, template: Template) -> Registration:
-        """With the bend that the homography leaves, unless that is within the fit's own error."""
-        moving, bend = flat.moving, Bend.none(self.fixed.size)
-        if flat.fine.match < CONVINCING:
-            bend, _ = self.aligner.medium.bend(moving, flat.warp, bend, steps=3)
-        bend, fine = template.bend(moving, flat.warp, bend, steps=4)
-        lengths = np.linalg.norm(bend.shifts(self.fixed.grid), axis=-1)
-        say = fine.texture * np.maximum(fine.correlation, 0) ** 2 + 1e-9
-        if np.average(lengths, weights=say) < _LEAST_BEND * (1 + flat.blur.radius / 4):
-            return flat
-        blur = _fit_blur(
-            self.fixed, replace(flat, bend=bend).aligned(moving.lumas[0], self.fixed.size, cv2.INTER_CUBIC), fine
+            found = replace(found, blur=_fit_blur(fixed, moving, found))
+        is_steady = rough.match > least_match and not by_relief
+        refined = self._refined(moving, found, where) if is_steady else self._measured(moving, found)
+        if not _is_shake(refined.between(fixed, moving)):  # A bend looks like shake until it is fitted.
+            return refined.between(fixed, moving)
+        blur = replace(found.blur, radius=max(found.blur.radius, found.blur.spread()))
+        shaken = replace(found, blur=blur, shaken=True)
+        return (self._refined(moving, shaken, where) if is_steady else self._measured(moving, shaken)).between(
+            fixed, moving
         )
-        return replace(flat, bend=bend, fine=fine, blur=blur if not flat.blur.radius > 1 else flat.blur)
+
+    def _template(self, fit: Fit) -> Template:
+        if fit.blur.radius <= _LEAST_RADIUS:
+            return self._sharp
+        return Template(self.fixed, 0, band_pass(fit.blurred(self.fixed.lumas[0])))
+
+    def _measured(self, moving: View, fit: Fit) -> Fit:
+        return replace(fit, fine=self._template(fit).measure(moving, fit.warp))
+
+    def _refined(self, moving: View, fit: Fit, where: Array | None) -> Fit:
+        template, size = self._template(fit), self.fixed.size
+        fine = template.refine(moving, fit.warp, where, steps=4)
+        has_strayed = fine.match <= _PRINT_MATCH and travel(np.linalg.inv(fit.warp) @ fine.warp, size) >= 1
+        if has_strayed or not is_plausible(fine.warp, size):
+            fine = template.measure(moving, fit.warp)
+        flat = replace(fit, fine=fine)
+        return flat if fit.shaken else self._bent(moving, flat, template, where)
+
+    def _bent(self, moving: View, flat: Fit, template: Template, where: Array | None) -> Fit:
+        """With the bend that the homography leaves, unless that is within the fit's own error."""
+        bend = Bend.none(self.fixed.size)
+        if flat.fine.match < CONVINCING:
+            bend, _ = self.aligner.medium.bend(moving, flat.warp, bend, where, steps=3)
+        bend, fine = template.bend(moving, flat.warp, bend, where, steps=4)
+        lengths = np.linalg.norm(bend.shifts(self.fixed.grid), axis=-1)
+        if np.average(lengths, weights=fine.say) < _LEAST_BEND * (1 + flat.blur.radius / _DOUBLING_RADIUS):
+            return flat
+        bent = replace(flat, bend=bend, fine=fine)
+        return replace(bent, blur=_fit_blur(self.fixed, moving, bent))

@@ -19,6 +19,8 @@ Relation: TypeAlias = Literal["same", "moved", "other_print", "same_desk", "unre
 
 _CLEARLY_BETTER = 0.3
 """By which one motion's correlation in a tile must exceed another's, for the tile to be its own."""
+_LEAST_FOLLOWING, _LEAST_WON = 1 / 5, 1 / 8
+"""The share of the print that follows the first motion, and the share of the rest that follows the second."""
 _MIDDLE = 0.4
 """The centre weight from which a tile is taken to be on the subject."""
 
@@ -29,11 +31,13 @@ def travel_of(registrar: Registrar, moving: View, found: Alignment) -> float:
     return travel(np.linalg.inv(still) @ found.warp, registrar.fixed.size)
 
 
-def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> Alignment | None:
-    """Another motion that fits a good part of the frame where `first` does not."""
-    unexplained = (first.correlation < limits.MISFIT_TILE) & (first.texture > PRINTED)
-    has_first = first.share_above(limits.PLAIN_MATCH) > 1 / 5
-    if not has_first or unexplained.mean() < limits.SECOND_MOTION_SHARE:
+def _second_motion(registrar: Registrar, pair: Registration) -> Alignment | None:
+    """Another motion that fits a good part of the frame where the first does not, however the page is bent."""
+    first, moving = pair.rough, pair.moving
+    explained = np.maximum(first.correlation, pair.fine.correlation)
+    unexplained = (explained < limits.MISFIT_TILE) & (first.texture > PRINTED)
+    has_first = first.share_above(limits.PLAIN_MATCH) > _LEAST_FOLLOWING
+    if pair.shaken or not has_first or unexplained.mean() < limits.SECOND_MOTION_SHARE:  # Shake doubles the picture.
         return None
     template, size = registrar.aligner.medium, registrar.fixed.size
     where = cv2.resize(unexplained.astype(np.float32), size_of(template.band))
@@ -43,18 +47,10 @@ def _second_motion(registrar: Registrar, moving: View, first: Alignment) -> Alig
         if travel(np.linalg.inv(first.warp) @ start, size) > limits.SECOND_MOTION_TRAVEL:
             second = template.refine(moving, start, unexplained, steps=4)
             fits = (second.correlation > limits.FITTING_TILE) & (second.texture > PRINTED)
-            won = fits & (second.correlation > first.correlation + _CLEARLY_BETTER)
-            if won.mean() > limits.SECOND_MOTION_SHARE and won.sum() > unexplained.sum() / 8:
-                return second
+            won = fits & (second.correlation > explained + _CLEARLY_BETTER)
+            if won.mean() > limits.SECOND_MOTION_SHARE and won.sum() > _LEAST_WON * unexplained.sum():
+                return None if _is_a_flicker(pair) else second
     return None
-
-
-def _is_a_bend(pair: Registration, second: Alignment) -> bool:
-    """Whether two motions lie no further apart than the two ends of the bend that was fitted."""
-    if not pair.bend:
-        return False
-    apart = travel(np.linalg.inv(pair.rough.warp) @ second.warp, pair.fixed.size)
-    return bool(apart < 2 * np.abs(pair.bend.shifts(pair.fixed.grid)).max())
 
 
 def _is_a_flicker(pair: Registration) -> bool:
@@ -109,9 +105,7 @@ def relation_of(registrar: Registrar, pair: Registration) -> Relation:
     if pair.by_relief:  # Other pages that are set in the same lines have the same relief.
         return "same" if middle_fits and not compare_print(pair).has_other_ink() else "unrelated"
     fits = rough.match >= LEAST_MATCH and middle_fits
-    second = None if pair.shaken else _second_motion(registrar, pair.moving, rough)  # Shake doubles the picture.
-    if second and (_is_a_bend(pair, second) or _is_a_flicker(pair)):
-        second = None
+    second = _second_motion(registrar, pair)
     if not (second or fits):
         return "same_desk" if rough.crisp else "unrelated"
     is_central, differs = rough.central >= limits.CENTRAL_MATCH, _differs(pair)

@@ -21,6 +21,8 @@ _INK_DEPTH, _BLURRED_INK_DEPTH = 0.55, 0.75
 """The darkest light in a printed tile is less than this, against the brightest."""
 _LIKE_CONTRAST, _LIKE_PAPER, _LIKE_INK = 0.6, 0.1, 0.5
 """Log ratios within which two tiles are equally lit."""
+_LIGHTING_REACHES = (0.3, 0.15)
+"""Log ratios within which a tile takes part in each round of the fit of the lighting."""
 _SAME_SHEET = 0.3
 """The log ratio within which one sheet's paper stays, from its middle to its edge."""
 _NEAR_WHITE = 0.75
@@ -77,17 +79,18 @@ class Print:
         return bool(other_print or self.has_other_words(zone))
 
 
-def _plane_through(values: Array) -> Array:
-    """The plane that most of these log ratios lie near."""
+def _plane_through(values: Array, where: Array) -> Array:
+    """The plane that most of these log ratios lie near, `where` they count."""
     y, x = np.indices(values.shape).reshape(2, -1)
-    terms, plane = np.column_stack([x, y, np.ones_like(x)]), np.full(values.size, np.median(values))
-    for reach in (0.3, 0.15):
-        near = np.abs(values.ravel() - plane) < reach
+    terms, plane = np.column_stack([x, y, np.ones_like(x)]), np.full(values.size, np.median(values[where]))
+    for reach in _LIGHTING_REACHES:
+        near = where.ravel() & (np.abs(values.ravel() - plane) < reach)
         plane = terms @ np.linalg.lstsq(terms[near], values.ravel()[near])[0]
     return plane.reshape(values.shape)
 
 
-def compare_print(pair: Registration) -> Print:
+def compare_print(pair: Registration, subject: Array | None = None) -> Print:
+    """The lighting is levelled on the tiles of the `subject`, if the two may lie on different desks."""
     fixed, blurred = pair.fixed, pair.blur.radius > _BLURRED_RADIUS
     lumas = [pair.blurred(fixed.lumas[0]), pair.aligned(pair.moving.lumas[0], fixed.size)]
     halves = [halve(luma) for luma in lumas]
@@ -97,7 +100,9 @@ def compare_print(pair: Registration) -> Print:
     papers = np.array([fixed.tiles(cv2.dilate(half, _NEARBY)) for half in halves]) + _DARK
     contrasts = np.sqrt([fixed.tiles(band * band) + 1e-12 for band in bands])
     correlation = fixed.tiles(bands[0] * bands[1]) / contrasts.prod(axis=0)
-    lighting = np.exp(_plane_through(np.log(means[1] / means[0])))
+    lighting = np.exp(
+        _plane_through(np.log(means[1] / means[0]), np.ones_like(correlation, bool) if subject is None else subject)
+    )
     exposures = np.array([np.ones_like(lighting), lighting])
     swapped = smooth(means[1] / lighting - means[0], 0.8) < 0
 

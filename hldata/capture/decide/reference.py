@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hldata.capture import limits
 from hldata.capture.compare.glare_votes import Cleanness
 from hldata.capture.compare.measure import Measurements
-from hldata.capture.shots import Shot, has_other_cameras
+from hldata.capture.shots import Shot
 from hldata.release.decisions import Decision
 
 _UNSHADED_WORTH = 4
@@ -32,16 +32,16 @@ def sharp_shots(sharpness: Mapping[Shot, float], *, is_hand_held: bool) -> list[
     return [shot for shot, own in sharpness.items() if own >= least]
 
 
-def choose(candidates: Mapping[Shot, Cleanness], min_glare: float, *, is_hand_held: bool) -> Choice:
+def choose(
+    candidates: Mapping[Shot, Cleanness], min_glare: float, *, is_hand_held: bool, has_other_cameras: bool = False
+) -> Choice:
     """`candidates` come darkest first. From a tripod, the best exposed, sharpest and least shaded clean one wins.
 
     Between cameras the votes are rough, and a veil over the whole subject passes for exposure, so the darkest does.
     """
     most_glare = limits.REFERENCE_GLARE * min_glare
     if is_hand_held:
-        most_glare = max(
-            most_glare, limits.OTHER_CAMERA_VOTES if has_other_cameras(candidates) else limits.HAND_HELD_GLARE
-        )
+        most_glare = max(most_glare, limits.OTHER_CAMERA_VOTES if has_other_cameras else limits.HAND_HELD_GLARE)
 
     def rank(shot: Shot) -> tuple[float, float]:
         seen = candidates[shot]
@@ -58,4 +58,5 @@ def is_confirmed(siblings: Sequence[Measurements], *, is_hand_held: bool) -> boo
     sound = [each for each in siblings if each.relation == "same" and not each.shaken]
     is_sharp = all(each.sharper_share <= limits.SOFT_SHARE for each in sound)
     has_glare = is_hand_held and any(each.reference_glare > limits.HAND_HELD_GLARE for each in sound)
-    return is_sharp and not has_glare
+    is_shaken = is_hand_held and any(each.streak > limits.REFERENCE_STREAK for each in sound)
+    return is_sharp and not (has_glare or is_shaken)

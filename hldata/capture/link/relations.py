@@ -28,6 +28,11 @@ class FrameLink:
     veiled: bool
     """Whether much of the middle is white in one shot only, which hides what the subject is."""
 
+    @property
+    def shares_frame(self) -> bool:
+        """Shots from another place may agree on their subject alone, which is for its features to show."""
+        return self.relation == "same" and (self.travel < limits.TRIPOD_TRAVEL or self.shared > limits.SHARED_FRAME)
+
 
 def _shared(rough: Alignment) -> float:
     """What lies outside the other's frame does not agree."""

@@ -110,7 +110,7 @@ class _Grouper:
     def _join(self, pairs: Iterable[Pair]) -> bool:
         joined = False
         for (a, b), link in sorted(self.links.measure(pairs).items(), key=lambda each: -each[1].match):
-            if link.relation == "same" and self._may_join(a, b) and self._is_enough(a, b, link):
+            if link.shares_frame and self._may_join(a, b) and self._is_enough(a, b, link):
                 joined |= self.sets.merge(a, b)
         return joined
 
@@ -177,18 +177,9 @@ class _Grouper:
             for number in joining:
                 self.sets.merge(root, number)
 
-    def _moves(self, members: list[int]) -> list[FrameLink]:
-        """Those of the camera, between the shots of a group."""
-        links = (self.links.known.get(pair) for pair in pairwise(members))
-        return [link for link in links if link and link.relation == "same" and link.travel > limits.TRIPOD_TRAVEL]
-
     def _has_roamed(self, members: list[int]) -> bool:
-        return bool(self._moves(members))
-
-    def _is_hand_held(self, members: list[int]) -> bool:
-        if released := [self.released[n] for n in members if n in self.released]:
-            return released[0].is_hand_held
-        return any(link.shared < limits.SHARED_FRAME for link in self._moves(members))
+        links = (self.links.known.get(pair) for pair in pairwise(members))
+        return any(link.shares_frame and link.travel > limits.TRIPOD_TRAVEL for link in links if link)
 
     def groups(self) -> list[Group]:
         """Each starts with its most typical shot."""
@@ -196,7 +187,7 @@ class _Grouper:
             Group(
                 [self.shots[n] for n in self._typical(members)[1]],
                 is_declared=not self.declared.isdisjoint(members),
-                is_hand_held=self._is_hand_held(members),
+                is_hand_held=any(self.released[n].is_hand_held for n in members if n in self.released),
                 has_roamed=self._has_roamed(members),
             )
             for members in self._groups(list(range(len(self.shots))))

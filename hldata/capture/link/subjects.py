@@ -72,7 +72,7 @@ class _Overlay:
     def print_likeness(self) -> Likeness:
         sharper, softer = sorted(self.views, key=lambda view: -np.median(view.fineness[self.zone]))
         registration = Registrar(sharper).in_place(softer)
-        printed, zone = compare_print(registration), self.zone & self.shown
+        printed, zone = compare_print(registration, self.zone), self.zone & self.shown
         differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
         has_other_words = printed.has_other_words(zone)
         if has_other_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
