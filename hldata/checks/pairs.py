@@ -78,6 +78,13 @@ def _tone_difference(comparison: Comparison, clear: Array) -> float | None:
     return min(float(np.median(each)) for each in differences) if where[::4, ::4].any() else None
 
 
+def _brighter_share(comparison: Comparison) -> float:
+    """The target must be the brighter both as it is and under the input's tone, since that fit can fail too."""
+    as_it_is = cv2.subtract(*(smooth(grey(image), 1.0) for image in (comparison.blurred, comparison.shot)))
+    excess = cv2.morphologyEx(comparison.excess, cv2.MORPH_OPEN, _MISFIT_STROKE)
+    return float(np.mean((excess >= GLARE_PEAK) & (as_it_is >= GLARE_LIFT)))
+
+
 def _shift(registration: Registration, size: Size) -> float:
     """The mean over the print that fits, since the warp says nothing of the rest."""
     fixed, fine = registration.fixed, registration.fine
@@ -148,7 +155,5 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
         blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,
         glare=glare_mask(comparison.lift),
         sharper_share=comparison.sharper_share,
-        brighter_share=float(
-            np.mean(cv2.morphologyEx(comparison.excess, cv2.MORPH_OPEN, _MISFIT_STROKE) >= GLARE_PEAK)
-        ),
+        brighter_share=_brighter_share(comparison),
     )

@@ -50,32 +50,33 @@ class Comparison:
         return cv2.erode(covered, np.ones((2 * margin + 1,) * 2, np.uint8), borderValue=0) > 0
 
     @cached_property
-    def _blurred(self) -> Array:
+    def _blurred_light(self) -> Array:
         return self.registration.blurred(self.registration.fixed.light)
 
     @cached_property
     def _tones(self) -> tuple[Tone, Tone]:
-        return fit_tones(self._blurred, to_linear(self.shot), self.inside)
+        return fit_tones(self._blurred_light, to_linear(self.shot), self.inside)
 
     @property
     def tone(self) -> Tone:
         return self._tones[1]
 
     @cached_property
-    def _blurred_pixels(self) -> Pixels:
+    def blurred(self) -> Pixels:
+        """The reference with the shot's blur."""
         fixed = self.registration.fixed
-        return fixed.pixels if self._blurred is fixed.light else to_srgb(self._blurred)
+        return fixed.pixels if self._blurred_light is fixed.light else to_srgb(self._blurred_light)
 
     @cached_property
     def expected(self) -> Pixels:
         """The reference with the shot's blur and tone."""
-        return self.tone.apply(self._blurred_pixels)
+        return self.tone.apply(self.blurred)
 
     @property
     def unshaded(self) -> Pixels:
         """`expected` without local shadows, which could also be a finger's own outline."""
         smooth, shaded = self._tones
-        return self.expected if smooth is shaded else smooth.apply(self._blurred_pixels)
+        return self.expected if smooth is shaded else smooth.apply(self.blurred)
 
     @cached_property
     def lift(self) -> Pixels:

@@ -14,6 +14,8 @@ _LEAST_BANDS = 5
 """Bright and dark ones. Fewer are shading."""
 _LEAST_AGREEMENT = 0.8
 """The correlation between a block's bands and the whole frame's, which all but two blocks must reach."""
+_EVEN_DEPTH = 0.8
+"""Of the usual depth: what the bands must still have at one end of the frame."""
 
 
 def _row_gains(ratios: Array, valid: Array) -> Array | None:
@@ -32,6 +34,9 @@ def _row_gains(ratios: Array, valid: Array) -> Array | None:
     signs = np.sign(usual[np.abs(usual) > usual.std() / 2])
     agreeing = waves @ usual > _LEAST_AGREEMENT * np.linalg.norm(waves, axis=1) * np.linalg.norm(usual)
     if 1 + np.count_nonzero(np.diff(signs)) < _LEAST_BANDS or agreeing.sum() < _BLOCKS - 2:
+        return None
+    depths = waves @ usual / (usual @ usual)
+    if depths[[0, -1]].max() < _EVEN_DEPTH:  # The rows of a card's print end where the desk begins.
         return None
     return np.exp(waves[agreeing].mean(axis=0)).astype(np.float32)
 

@@ -22,7 +22,7 @@ _LEAST_SHADED = 0.015
 _LEAST_CORRELATION = 0.7
 _LIFTED_CORRELATION = 0.85
 """The print in real shadows gave from 0.93, and the grain that glare brings out up to 0.75."""
-_IN_STEP = 0.5
+IN_STEP = 0.5
 """Of the rise in brightness, the share by which the contrast must rise. Shading gives 1 and glare 0."""
 _MAJORITY = 0.1
 """The lead of the print that is in step over that which is not, as a share of the cells around."""
@@ -84,7 +84,7 @@ class _Change:
         agrees = self.correlation > _LEAST_CORRELATION
         plain = self.printed & self.valid & ~self.brighter & agrees
         usual = np.median((self.contrast / rise)[plain]) if plain.any() else 1.0  # A blur is never fitted exactly.
-        is_in_step = agrees & (self.contrast / usual - 1 > _IN_STEP * (rise - 1))
+        is_in_step = agrees & (self.contrast / usual - 1 > IN_STEP * (rise - 1))
         return smooth((self.printed & self.brighter) * np.where(is_in_step, 1, -1).astype(np.float32), _PRINT_SIGMA)
 
     def _print_agrees(self, region: Array, least: float) -> bool:

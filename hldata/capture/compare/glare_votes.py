@@ -5,6 +5,8 @@ shot under the same exposure, unless that shot merely has a shadow or a finger t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -19,13 +21,30 @@ from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
 from hldata.imaging.register import LEAST_MATCH, Registrar, relative_sharpness
+from hldata.imaging.shading import IN_STEP, contrast_gain
 from hldata.imaging.tone_fit import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
 
-_MOST_VOTERS, _MOST_CANDIDATES = 7, 3
+_MOST_VOTERS = 7
+_CANDIDATES = 3
+"""The darkest shots. Others are put to the vote only until a clean one is found."""
 _ANCHORS_TRIED = 3
 _VEIL = 0.02
 """In light. Shots are ranked by how far they are raised above it, so a veil over the darks counts as glare."""
+_PAPER, _LIKE_PAPER, _MOSTLY = 0.8, 0.15, 0.7
+"""The quantile of a shot's light that is its paper; how far that varies; and how much of a region must show it."""
+_LEAST_READABLE = 0.25
+"""Of a region, with the same print in both shots, for that print to be asked."""
+_RISE_SIGMA = 2.0
+"""In pixels of a glimpse."""
+_NEAR_WHITE = 0.9
+"""In light."""
+_PLAIN_GLARE = 0.01
+"""Of the frame."""
+_BOLD_RISE = 45
+"""In levels. A sibling's own wide glare can mislead the fit of its tone by up to this much elsewhere."""
+_BRIGHTNESS_WORTH = 0.15
+"""The power of a shot's mean light in its merit: twice as bright makes up for a tenth of the fine detail."""
 _RIM_SHARE = 0.05
 """Of the frame's outline."""
 _MUCH_SOFTER = 0.75
@@ -44,7 +63,7 @@ class Glimpse:
     @property
     def merit(self) -> float:
         """Among clean shots: sharp, and bright without clipping, since a dark reference gives noisy targets."""
-        return self.sharpness * float(np.mean(self.light * (self.light < 0.9))) ** 0.15
+        return self.sharpness * float(np.mean(self.light * (self.light < _NEAR_WHITE))) ** _BRIGHTNESS_WORTH
 
 
 @dataclass(frozen=True)
@@ -84,51 +103,68 @@ def glimpses_of(anchors: list[Picture], pictures: list[Picture]) -> dict[Shot, G
 
 def level_exposures(lights: list[Light]) -> list[Light]:
     """The lights under one overall exposure and white balance, the scene's usual one."""
-    logs = np.log(np.array([light[::4, ::4] for light in lights]) + 0.002).reshape(len(lights), -1, 3)
+    logs = np.log(np.array([light[::4, ::4] for light in lights]) + BLACK).reshape(len(lights), -1, 3)
     offsets = np.median(logs - np.median(logs, axis=0), axis=1)
     return [light * np.exp(-offset) for light, offset in zip(lights, offsets, strict=True)]
 
 
-def _agreement(a: Array, b: Array) -> float:
-    return float(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-20))
+@dataclass(frozen=True)
+class _Dispute:
+    """A region in which a shot is brighter than one sibling, under one tone."""
+
+    light: Light
+    sibling: Light
+    where: Array
+    inside: Array
+
+    @cached_property
+    def _print_says(self) -> Literal["shadow", "glare"] | None:
+        """A lifted shadow raises the print's contrast in step with its brightness, and glare does not."""
+        printed, correlation, contrast = contrast_gain(self.sibling, self.light, size_of(self.where))
+        readable = self.where & printed & (correlation > limits.FITTING_TILE)
+        if readable.sum() < _LEAST_READABLE * self.where.sum():
+            return None
+        own, other = (smooth(grey(light), _RISE_SIGMA) + BLACK for light in (self.light, self.sibling))
+        is_in_step = contrast - 1 > IN_STEP * (own / other - 1)
+        return "shadow" if is_in_step[readable].mean() > 1 / 2 else "glare"
+
+    @property
+    def _shows_usual_paper(self) -> bool:
+        luma = grey(self.light)
+        paper = np.quantile(luma, _PAPER)
+        is_usual = np.abs(luma[self.where] - paper) < _LIKE_PAPER * paper
+        return bool(self.where.mean() < 1 - _PAPER and paper < _NEAR_WHITE and is_usual.mean() > _MOSTLY)
+
+    @property
+    def is_shadow(self) -> bool:
+        return self._print_says == "shadow" or self._shows_usual_paper
+
+    @property
+    def is_finger(self) -> bool:
+        """Whether the sibling has an outline of its own there, and none of the print."""
+        own, other = (band_pass(grey(each))[self.where] for each in (self.light, self.sibling))
+        hides_print = not self._print_says and own @ other < limits.HIDDEN_PRINT * (own @ own)
+        return bool(hides_print and own_outline(self.sibling, self.light, self.where) > limits.OWN_OUTLINE)
+
+    @cached_property
+    def comes_from_outside(self) -> bool:
+        """As a cast shadow or an arm must."""
+        rim = self.inside & (cv2.erode(self.inside.astype(np.uint8), None, borderValue=0) == 0)
+        return bool(np.sum(self.where & rim) > _RIM_SHARE * rim.sum())
+
+    def is_outvoted(self, toned: list[tuple[Light, Light]]) -> bool:
+        """Whether most siblings show just what the shot does, and the darker one may be spoiled itself."""
+        agreeing = sum(np.median(np.abs(_rise(*each))[self.where]) < GLARE_LIFT for each in toned)
+        has_glare = np.mean(_rise(self.light, self.sibling) > GLARE_PEAK) > _PLAIN_GLARE
+        is_white = grey(self.light)[self.where].max() > _NEAR_WHITE
+        is_faint = _rise(self.sibling, self.light)[self.where].max() < _BOLD_RISE and not is_white
+        is_cast = self.comes_from_outside and (has_glare or not (is_white or self._print_says == "glare"))
+        return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (is_faint and has_glare)))
 
 
-def _is_shadow(light: Light, sibling: Light, where: Array) -> bool:
-    """Whether the sibling is darker in proportion, print and all, rather than by an amount of light.
-
-    Where there is no print to ask, it is a shadow if the brighter shot shows just its usual paper.
-    """
-    luma = grey(light)
-    paper = np.quantile(luma, 0.8)
-    if where.mean() < 0.2 and paper < 0.9 and np.mean(np.abs(luma[where] - paper) < 0.15 * paper) > 0.7:
-        return True
-    own, other = (band_pass(grey(each))[where] for each in (light, sibling))
-    brighter = luma[where].mean() / (grey(sibling)[where].mean() + 1e-6)
-    return bool(_agreement(own, other) > 0.7 and own @ other / (other @ other + 1e-20) > 1 + 0.45 * (brighter - 1))
-
-
-def _is_covered(light: Light, sibling: Light, where: Array) -> bool:
-    """Whether the sibling has a finger there: an outline of its own, and none of the print."""
-    own, other = (band_pass(grey(each))[where] for each in (light, sibling))
-    hides_print = own @ other < limits.HIDDEN_PRINT * (own @ own)
-    return bool(hides_print and own_outline(sibling, light, where) > limits.OWN_OUTLINE)
-
-
-def _reaches_rim(where: Array, inside: Array) -> bool:
-    """As a cast shadow or an arm must."""
-    rim = inside & (cv2.erode(inside.astype(np.uint8), None, borderValue=0) == 0)
-    return bool(np.sum(where & rim) > _RIM_SHARE * rim.sum())
-
-
-def _is_outvoted(light: Light, sibling: Light, toned: list[tuple[Light, Light]], where: Array) -> bool:
-    """Whether the darker sibling is spoiled itself, while most of the others show just what the shot does."""
-
-    def rise(own: Light, other: Light) -> Array:
-        return grey(to_srgb(other)).astype(np.float32) - grey(to_srgb(own))
-
-    has_glare = np.mean(rise(light, sibling) > GLARE_PEAK) > limits.HAND_HELD_GLARE
-    agreeing = sum(np.median(np.abs(rise(*each))[where]) < GLARE_LIFT for each in toned)
-    return bool(has_glare and agreeing >= max(2, len(toned) / 2))
+def _rise(own: Light, other: Light) -> Array:
+    """In levels."""
+    return grey(to_srgb(other)).astype(np.float32) - grey(to_srgb(own))
 
 
 def _brighter(light: Light, sibling: Light, inside: Array, *, is_softer: bool) -> Array:
@@ -159,19 +195,22 @@ class _Ballot:
         return own.light, sibling.light * self._darkest_as(own) / self._darkest_as(sibling)
 
     def votes_on(self, own: Glimpse, siblings: list[Glimpse], *, has_other_cameras: bool) -> Cleanness:
-        votes, plain = np.zeros(own.inside.shape, np.uint8), np.zeros_like(own.inside)
+        votes = np.zeros(own.inside.shape, np.uint8)
+        brighter, plain = np.zeros_like(own.inside), np.zeros_like(own.inside)
         toned = [self._alike(own, sibling, has_other_cameras=has_other_cameras) for sibling in siblings]
         for sibling, (light, other) in zip(siblings, toned, strict=True):
             inside = own.inside & sibling.inside & self._counted
             regions = _brighter(light, other, inside, is_softer=sibling.sharpness < _MUCH_SOFTER * own.sharpness)
-            votes += regions > 0
+            brighter |= regions > 0
             for number in np.unique(regions[regions > 0]):
-                lifted = regions == number
-                is_covered = len(siblings) > 1 and _is_covered(light, other, lifted)
-                is_outvoted = _reaches_rim(lifted, inside) and _is_outvoted(light, other, toned, lifted)
-                plain |= lifted & (not (is_covered or is_outvoted or _is_shadow(light, other, lifted)))
+                dispute = _Dispute(light, other, regions == number, inside)
+                if (dispute.comes_from_outside and dispute.is_shadow) or dispute.is_outvoted(toned):
+                    continue
+                votes += dispute.where
+                if not (dispute.is_shadow or (len(siblings) > 1 and dispute.is_finger)):
+                    plain |= dispute.where
         glare = plain | (votes >= max(2, limits.GLARE_VOTES * len(siblings)))
-        return Cleanness(own.merit, float(glare.mean()), float(np.mean((votes > 0) & ~glare)))
+        return Cleanness(own.merit, float(glare.mean()), float(np.mean(brighter & ~glare)))
 
 
 def cleanness(
@@ -199,4 +238,8 @@ def cleanness(
         voters = [glimpses[other] for other in darkest_first if other != shot][:_MOST_VOTERS]
         return ballot.votes_on(glimpses[shot], voters, has_other_cameras=has_other_cameras(glimpses))
 
-    return {shot: votes_on(shot) for shot in sorted(candidates, key=excess)[:_MOST_CANDIDATES]}
+    seen: dict[Shot, Cleanness] = {}
+    for shot in sorted(candidates, key=excess)[:_MOST_VOTERS]:
+        if len(seen) < _CANDIDATES or all(each.glare for each in seen.values()):
+            seen[shot] = votes_on(shot)
+    return seen
