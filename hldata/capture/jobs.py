@@ -10,8 +10,11 @@ from hldata.capture.link.scenes import Group, capture_order
 from hldata.capture.memo import Memo
 from hldata.capture.scene import Scene, SceneFinder
 from hldata.capture.shots import Shot
+from hldata.errors import UnusableImageError
+from hldata.imaging.geometry import Frame
 from hldata.release.decisions import Decision
 from hldata.release.images import ROLES, ImageStore
+from hldata.release.schema import FileRecord
 from hldata.release.workspace import Workspace
 from hldata.settings import IngestSettings
 
@@ -35,10 +38,23 @@ def _hand_held(finder: SceneFinder, shots: list[Shot], images: ImageStore) -> li
     return [Cutter(scene, finder, images, may_fuse=False).cut() for scene in finder.hand_held(shots, may_label=False)]
 
 
+def _too_small(shots: list[Shot], frame: Frame) -> dict[Shot, FileRecord]:
+    """A small named reference is read, but can only serve a scene that is cut to its subject."""
+    rejected = {}
+    for shot in shots:
+        try:
+            frame.check_either_way(shot.size)
+        except UnusableImageError as error:
+            rejected[shot] = outcome(shot, "rejected", error.reason, str(error))
+    return rejected
+
+
 def _run(work: Workspace, settings: IngestSettings, images: ImageStore, job: Job) -> list[Cut]:
     finder = SceneFinder(work, settings, job.decisions)
     everyone = sorted(job.group.shots, key=capture_order)
     shots = [shot for shot in everyone if job.decisions.get(shot.id, Decision()).verdict != "reject"]
+    too_small = {} if job.group.is_hand_held else _too_small(shots, Frame.of(settings))
+    shots = [shot for shot in shots if shot not in too_small]
     if len(shots) > 1 and job.group.is_hand_held:
         cuts = _hand_held(finder, shots, images)
     elif shots:
@@ -47,7 +63,9 @@ def _run(work: Workspace, settings: IngestSettings, images: ImageStore, job: Job
         cuts = [Cutter(scene, finder, images, may_fuse=settings.fuse).cut() for scene in scenes]
     else:
         cuts = [Cut([], [])]
-    cuts[0].files.extend(outcome(shot, "rejected", "by_decision") for shot in everyone if shot not in shots)
+    cuts[0].files.extend(
+        too_small.get(shot) or outcome(shot, "rejected", "by_decision") for shot in everyone if shot not in shots
+    )
     setup = "hand_held" if job.group.is_hand_held else "folder" if job.group.is_declared else "tripod"
     return [Cut(cut.samples, [replace(file, setup=setup) for file in cut.files]) for cut in cuts]  # type: ignore[arg-type]
 

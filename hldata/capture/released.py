@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from hldata.capture.cut.pairs import Cut
 from hldata.capture.decide.verdict import ADVICE
 from hldata.capture.link.scenes import Group
-from hldata.capture.scan.photos import Photo, is_filed_as_reference, is_named_reference
+from hldata.capture.scan.names import is_filed_as_reference, is_named_reference
+from hldata.capture.scan.photos import Photo
 from hldata.capture.shots import Shot
 from hldata.release.decisions import Decision
 from hldata.release.images import ROLES

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hldata.capture.scan.photos import Photo, is_filed_as_reference, is_named_reference
+from hldata.capture.scan.names import is_filed_as_reference, is_named_reference
+from hldata.capture.scan.photos import Photo
 from hldata.capture.scan.reading import copy_key, part_name
 from hldata.imaging import Array, Pixels, Size, Warp, size_of
 from hldata.imaging.geometry import Frame, project, quarter_turns, resample, rescaling

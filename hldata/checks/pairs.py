@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from hldata.imaging import Array, Pixels, Size, size_of
+from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.colour import grey, to_linear, to_srgb
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import project, rescaling, travel
@@ -27,7 +27,9 @@ _FLAT_MATCH = 0.9
 _PLAIN_SHIFT = 3.0
 """In pixels. Unless the print agrees crisply, glare and relief can move a fit by one or two."""
 _LEAST_CLEAR = 0.2
-"""Of the frame, free of glare, for a tone to be measured."""
+"""Of the frame, free of glare and its fringe, for a tone to be measured. Less is only the darkest of the misfit."""
+_GLARE_FRINGE = 8
+"""In pixels."""
 _BOLD_STROKE = 30
 """In levels."""
 _LEAST_PRINT = 0.02
@@ -68,14 +70,17 @@ class PairFlaws:
         return self.shift is not None or self.tone is not None
 
 
-def _tone_difference(comparison: Comparison, clear: Array) -> float | None:
+def _tone_difference(comparison: Comparison) -> float | None:
     """Blur keeps the local mean of light if a lens made it, and of levels if a program did. The nearer counts."""
     pair = (comparison.shot, comparison.registration.fixed.pixels)
-    where = cv2.erode(clear.astype(np.uint8), None, iterations=8)
+    clear = (comparison.lift < GLARE_LIFT / 2) & comparison.inside
+    where = cv2.erode(clear.astype(np.uint8), None, iterations=_GLARE_FRINGE)
+    if where.mean() < _LEAST_CLEAR:
+        return None
     in_levels = [smooth(image, 5.0) for image in pair]
     in_light = [to_srgb(smooth(to_linear(image), 5.0)) for image in pair]
     differences = (cv2.absdiff(*means)[::4, ::4][where[::4, ::4] > 0].mean(axis=-1) for means in (in_levels, in_light))
-    return min(float(np.median(each)) for each in differences) if where[::4, ::4].any() else None
+    return min(float(np.median(each)) for each in differences)
 
 
 def _brighter_share(comparison: Comparison) -> float:
@@ -147,11 +152,10 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     if not (related := _is_same_subject(registration)):
         return PairFlaws(related)
     comparison, radius = Comparison(registration), registration.blur.radius
-    clear = (comparison.lift < GLARE_LIFT / 2) & comparison.inside
     return PairFlaws(
         related=True,
         shift=_misalignment(registration, shot, target),
-        tone=_tone_difference(comparison, clear) if clear.mean() > _LEAST_CLEAR else None,
+        tone=_tone_difference(comparison),
         blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,
         glare=glare_mask(comparison.lift),
         sharper_share=comparison.sharper_share,

@@ -10,7 +10,7 @@ import numpy as np
 from hldata.imaging import Array, Pixels, size_of
 from hldata.imaging.colour import BLACK, CLIPPED, darkest, grey, to_linear, to_srgb
 from hldata.imaging.geometry import halve, pull, resize
-from hldata.imaging.glare import GLARE_LIFT, glare_lift, peaked_regions
+from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
 from hldata.imaging.register import Registration
 from hldata.imaging.shading import contrast_gain
 from hldata.imaging.tone import Tone
@@ -24,6 +24,9 @@ _CLEARLY_FINER = 0.35
 _LEAST_TILES = 100
 _PLAIN_GLARE = 40
 """In levels. Between two cameras, the fit of tone leaves up to 30."""
+_WIDEST_STREAK = np.ones((61, 61), np.uint8)
+_STREAK_HEIGHT, _LACKING = 50, 0.4
+"""Levels above its surroundings; and the share of them that white print keeps under any camera's curve."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,22 @@ class Comparison:
         whiter = cv2.subtract(darkest(self.unshaded), darkest(self.shot))
         return cv2.min(glare_lift(self.unshaded, self.shot, slack), whiter) * self.inside
 
-    @cached_property
+    @property
     def reference_glare(self) -> float:
-        """The share of the frame in which the reference is far brighter, and not because the shot lies in shadow."""
+        """The share of the frame in which the shot shows that the reference has glare of its own."""
+        return max(self._far_brighter_share(), self._white_streak_share())
+
+    def _white_streak_share(self) -> float:
+        """White streaks that the shot lacks. This needs no tone, whose fit fails if both have much glare."""
+        own, other = smooth(darkest(self.blurred), 1.0), smooth(grey(self.shot), 1.0)
+        own_height, other_height = (cv2.morphologyEx(each, cv2.MORPH_TOPHAT, _WIDEST_STREAK) for each in (own, other))
+        is_streak = own_height > _STREAK_HEIGHT
+        is_lacking = cv2.dilate(other_height, None, iterations=2) < _LACKING * own_height
+        is_brighter = cv2.subtract(own, cv2.dilate(other, None, iterations=2)) > GLARE_PEAK
+        return float(np.mean(is_streak & is_lacking & is_brighter & self.inside))
+
+    def _far_brighter_share(self) -> float:
+        """Under the shot's tone, and not because the shot lies in shadow."""
         if not (is_brighter := self.excess > _PLAIN_GLARE).any():
             return 0.0
         lights = [halve(to_linear(image)) for image in (self.shot, self.unshaded)]

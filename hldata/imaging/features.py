@@ -25,6 +25,9 @@ _MOST_ZOOM, _MOST_SQUEEZE = 5.0, 3.0
 _LEAST_SEEDS, _MOST_DRAWS = 7, 10_000
 _GROWTH, _GROWTH_ROUNDS = 5, 2
 """Times the slack: how far a plane that was fitted to one corner may be out in the next."""
+_SAMPLED_POINTS = 400
+_CLUSTER, _ISOLATED = 4, 3.0
+"""A point is isolated if its fourth nearest is three times as far away as is usual."""
 _RETRIEVED_POINTS, _NEIGHBOURS = 800, 8
 
 
@@ -44,6 +47,14 @@ class Plane:
 
     warp: Warp
     points: Array
+
+    @property
+    def clustered(self) -> Array:
+        """A sample of the points, without the isolated ones, which agree by chance."""
+        some = self.points[:: 1 + len(self.points) // _SAMPLED_POINTS]
+        distances = np.sort(np.linalg.norm(some[:, None] - some, axis=-1), axis=1)
+        spacing = distances[:, min(_CLUSTER, len(some) - 1)]
+        return some[spacing <= _ISOLATED * np.median(spacing)]
 
     def reversed(self) -> "Plane":
         return Plane(np.linalg.inv(self.warp), project(self.warp, self.points))

@@ -205,6 +205,10 @@ class Frame:
             advice = "use a larger original, or --size native, or --fit pad"
             raise UnusableImageError(f"{found}, smaller than {self.size[0]}x{self.size[1]}; {advice}.", "too_small")
 
+    def check_either_way(self, source: Size) -> None:
+        """For a photo that may yet be turned."""
+        self.check(min(source, source[::-1], key=self.scale) if self.scale(source) > 1 else source)
+
     def window(self, source: Size, interest: Array, shared: Box | None = None) -> Window:
         """Fit a picture, or its part `shared`. A crop keeps as much as it can of `interest`, a map over the picture."""
         if shared:

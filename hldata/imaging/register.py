@@ -37,6 +37,8 @@ _TRUSTED_FIT = (0.6, 0.85)
 _FAINT_ENERGY = 1e-4
 _STREAK, _PLAIN_STREAK = 0.025, 0.14
 """For a shake with some blur, and with none. Defocus gave up to 0.009, and measured shakes from 0.03."""
+_TILTED_STREAK = 0.1
+"""Between two viewpoints, perspective stretches a round blur. Sound covers gave up to 0.07, and a shaken one 0.28."""
 _SHAKEN_SHARPNESS, _PLAINLY_SOFTER, _STREAK_MATCH = 0.92, 0.75, 0.45
 """A shake leaves less fine detail than the first of these. Below that match, it must leave less than the second."""
 
@@ -119,10 +121,10 @@ def _fit_blur(fixed: View, moving: View, fit: Fit) -> BlurFit:
     return estimate_blur(fixed.lumas[0], fit.aligned(moving.lumas[0], fixed.size, cv2.INTER_CUBIC), trust)
 
 
-def _is_shake(pair: Registration) -> bool:
+def _is_shake(pair: Registration, least_streak: float) -> bool:
     """Relief under another lamp also gives a lopsided kernel, but takes no sharpness away."""
     is_blurred = pair.blur.radius > _LEAST_SHAKE
-    if pair.blur.streak <= (_STREAK if is_blurred else _PLAIN_STREAK):
+    if pair.blur.streak <= (least_streak if is_blurred else _PLAIN_STREAK):
         return False
     most_sharpness = _SHAKEN_SHARPNESS if pair.rough.match > _STREAK_MATCH else _PLAINLY_SOFTER
     return relative_sharpness(pair.fixed, pair.moving, pair.rough) < most_sharpness
@@ -191,7 +193,7 @@ class Registrar:
         rough = self.aligner.medium.refine(moving, np.eye(3), steps=5)
         if travel(rough.warp, self.fixed.size) > TILE:
             rough = self.aligner.medium.measure(moving, np.eye(3))
-        return self.finish(moving, rough, least_match=LEAST_MATCH)
+        return self.finish(moving, rough, least_match=LEAST_MATCH, least_streak=_TILTED_STREAK)
 
     def finish(
         self,
@@ -200,6 +202,7 @@ class Registrar:
         by_relief: bool = False,
         where: Array | None = None,
         least_match: float = _STEADY_MATCH,
+        least_streak: float = _STREAK,
     ) -> Registration:
         """Fit the blur. Then, from `least_match` up, refine the warp with it on the tiles `where`."""
         fixed, found = self.fixed, Fit(rough=rough, fine=rough, blur=_NO_BLUR, shaken=False, by_relief=by_relief)
@@ -207,7 +210,7 @@ class Registrar:
             found = replace(found, blur=_fit_blur(fixed, moving, found))
         is_steady = rough.match > least_match and not by_relief
         refined = self._refined(moving, found, where) if is_steady else self._measured(moving, found)
-        if not _is_shake(refined.between(fixed, moving)):  # A bend looks like shake until it is fitted.
+        if not _is_shake(refined.between(fixed, moving), least_streak):  # A bend looks like shake until it is fitted.
             return refined.between(fixed, moving)
         blur = replace(found.blur, radius=max(found.blur.radius, found.blur.spread()))
         shaken = replace(found, blur=blur, shaken=True)

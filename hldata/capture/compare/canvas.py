@@ -20,8 +20,6 @@ _CELLS = 96
 """Along the region's longer side, when the largest box in it is sought."""
 _ROUNDED_CORNERS = 0.03
 """Of that side. The hull is widened by this, within its rectangle, since it cuts a subject's corners."""
-_ISOLATED = 3.0
-"""Times the usual distance to the fourth nearest point. A point that lies further out agrees by chance."""
 _SEARCHED = 0.3
 """Of the features' longer side: how far around them the print is compared."""
 _AGREEING = 0.65
@@ -41,12 +39,6 @@ def _largest_box(mask: Array) -> Box:
         if areas[last := int(areas.argmax())] > best:
             best, box = areas[last], (int(left[last]), top, int(right[last]), top + last + 1)
     return box
-
-
-def _without_isolated(points: Array) -> Array:
-    some = points[:: 1 + len(points) // 400]
-    fourth = np.sort(np.linalg.norm(some[:, None] - some, axis=-1), axis=1)[:, min(4, len(some) - 1)]
-    return some[fourth <= _ISOLATED * np.median(fourth)]
 
 
 def _shared_points(sets: list[Array]) -> Array:
@@ -156,7 +148,7 @@ def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -
         {anchor: np.eye(3)} | {shot: plane.warp for shot, plane in planes.items()},
         Picture.whole(work, anchor),
     )
-    seeds = _shared_points([_without_isolated(plane.points) for plane in planes.values()])
+    seeds = _shared_points([plane.clustered for plane in planes.values()])
     angle = _direction(whole.view, project(np.linalg.inv(whole.from_view), seeds))
     own, *others = _Rectangle.around(seeds, angle, _SEARCHED).pictures(work, warps).values()
     lines = text_lines(own.view.pixels)

@@ -39,7 +39,7 @@ class Measurements:
     sharper_share: float = 0.0
     """Of the print, where the shot is sharper than the reference."""
     reference_glare: float = 0.0
-    """Where the shot shows that the reference has glare of its own."""
+    """Where a hand-held shot shows that the reference has glare of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ def compared(measured: Measured, base: View, rows: slice) -> Measured:
         washed_share=washed_share,
         occluded_area=float(occluded.mean()),
         sharper_share=comparison.sharper_share,
-        reference_glare=comparison.reference_glare,
+        reference_glare=comparison.reference_glare if measured.picture.part is not None else 0.0,
     )
     regions = measured.regions | {"occluded": occluded, "washed_out": washed}
     return replace(measured, numbers=numbers, tone=comparison.tone, lift=comparison.lift, regions=regions)

@@ -51,8 +51,10 @@ class Print:
     """The light of the ground."""
 
     def on_paper_of(self, zone: Array) -> Array:
-        """`zone`, and wherever else the ground is the same as there."""
-        return zone | (np.abs(np.log(self.paper / np.median(self.paper[zone]))) < _SAME_SHEET)
+        """`zone`, and as far around it as the same ground goes on."""
+        is_alike = np.abs(np.log(self.paper / np.median(self.paper[zone]))) < _SAME_SHEET
+        _, sheets = cv2.connectedComponents((zone | is_alike).astype(np.uint8), connectivity=4)
+        return np.isin(sheets, sheets[zone])
 
     def differing(self, zone: Array | bool = True) -> Array:
         missing = self.missing & zone

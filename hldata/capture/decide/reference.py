@@ -55,8 +55,9 @@ def choose(
 
 def is_confirmed(siblings: Sequence[Measurements], *, is_hand_held: bool) -> bool:
     """Whether a chosen reference is sharp all over, and has no glare, once its siblings are measured against it."""
-    sound = [each for each in siblings if each.relation == "same" and not each.shaken]
+    aligned = [each for each in siblings if each.relation == "same"]
+    sound = [each for each in aligned if not each.shaken]
     is_sharp = all(each.sharper_share <= limits.SOFT_SHARE for each in sound)
-    has_glare = is_hand_held and any(each.reference_glare > limits.HAND_HELD_GLARE for each in sound)
+    has_glare = is_hand_held and any(each.reference_glare > limits.HAND_HELD_GLARE for each in aligned)
     is_shaken = is_hand_held and any(each.streak > limits.REFERENCE_STREAK for each in sound)
     return is_sharp and not (has_glare or is_shaken)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -19,7 +19,7 @@ from hldata.imaging import Array
 from hldata.imaging.align import Template
 from hldata.imaging.features import Plane, likely_partners, retrieved
 from hldata.imaging.geometry import hull_mask, project
-from hldata.imaging.register import Registrar
+from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.view import TILE, View
 from hldata.release.workspace import Workspace
 
@@ -54,15 +54,25 @@ class _Overlay:
     views: tuple[View, View]
     shown: Array
     """By both photos."""
-    zone: Array
-    """Among the features that agree."""
+    points: Array
+    """The features that agree, in tiles."""
 
     @classmethod
     def of(cls, work: Workspace, own: Shot, other: Shot, plane: Plane) -> "_Overlay":
         frame = Picture.whole(work, own)
         laid = Picture(work, other, frame.size, plane.warp)
-        zone = hull_mask(project(np.linalg.inv(frame.from_view), plane.points) / TILE, frame.view.grid)
-        return cls((frame.view, laid.view), laid.shown, zone)
+        points = project(np.linalg.inv(frame.from_view), plane.clustered) / TILE
+        return cls((frame.view, laid.view), laid.shown, points)
+
+    @cached_property
+    def zone(self) -> Array:
+        return hull_mask(self.points, self.views[0].grid)
+
+    def _confirmed_zone(self, registration: Registration) -> Array:
+        """Among the features whose tiles fit too. On a desk just below the subject, they agree only roughly."""
+        columns, rows = self.points.astype(int).clip(0, np.subtract(self.views[0].grid, 1)).T
+        fits = registration.fine.correlation[rows, columns] > limits.FITTING_TILE
+        return hull_mask(self.points[fits], self.views[0].grid) if fits.sum() >= limits.LEAST_POINTS else self.zone
 
     def central_agreement(self) -> float:
         found = Template(self.views[0], 1).measure(self.views[1], np.eye(3))
@@ -72,12 +82,13 @@ class _Overlay:
     def print_likeness(self) -> Likeness:
         sharper, softer = sorted(self.views, key=lambda view: -np.median(view.fineness[self.zone]))
         registration = Registrar(sharper).in_place(softer)
-        printed, zone = compare_print(registration, self.zone), self.zone & self.shown
+        subject = self._confirmed_zone(registration)
+        printed, zone = compare_print(registration, subject), subject & self.shown
         differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
         has_other_words = printed.has_other_words(zone)
         if has_other_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
             return "different"
-        sheet = printed.on_paper_of(self.zone) & self.shown  # The features of a form may all lie in its labels.
+        sheet = printed.on_paper_of(subject) & self.shown  # The features of a form may all lie in its labels.
         is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
         has_other_print = differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
         is_doubtful = has_other_words or printed.has_other_words(sheet) or is_unread or has_other_print

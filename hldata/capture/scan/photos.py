@@ -1,18 +1,12 @@
 """A photo is its picture: one exposure, whatever files have held it and whatever they were called."""
 
-import re
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 from hldata.capture.scan.reading import Reading, Scanned
 from hldata.release.identity import stable_id
 from hldata.release.names import without_card
 from hldata.release.schema import FileRecord
 from hldata.sources.walk import File
-
-_REFERENCE_WORDS = frozenset({"gt", "clean", "ref"})
-_EDIT_MARK = re.compile(r"(?<=^img_)e(?=\d{4}$)|~\d+$|[-_ ](edit|edited|effects|enhanced(-nr|-sr)?)(-\d+)?$")
-"""What iPhones, Google Photos and Lightroom add to an edited copy's name. `(1)` also marks a burst's shots."""
 
 
 @dataclass(eq=False)
@@ -68,23 +62,3 @@ def unused_name(name: str, taken: set[str]) -> str:
         free = f"card-{card}/{name}"
     taken.add(free)
     return free
-
-
-def stem_of(name: str) -> str:
-    """A file's name with its folders, in lower case and without its extension."""
-    return str(PurePosixPath(name.lower()).with_suffix(""))
-
-
-def unedited_stem(name: str) -> str | None:
-    """The `stem_of` the original, if `name` is that of an edited copy."""
-    path = PurePosixPath(stem_of(name))
-    plain, marks = _EDIT_MARK.subn("", path.name)
-    return str(path.parent / plain) if marks else None
-
-
-def is_named_reference(name: str) -> bool:
-    return not _REFERENCE_WORDS.isdisjoint(re.findall(r"[^\W\d_]+", PurePosixPath(name).stem.lower()))
-
-
-def is_filed_as_reference(name: str) -> bool:
-    return re.sub(r"[\W_]", "", PurePosixPath(name).parent.name.lower()) in {*_REFERENCE_WORDS, "groundtruth"}

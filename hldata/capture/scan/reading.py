@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hldata.capture.scan.names import is_filed_as_reference, is_named_reference
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size
 from hldata.imaging.fingerprint import fingerprint, frame_for_fingerprint
@@ -93,20 +94,21 @@ def is_withdrawn(withdrawn: Withdrawals, file: File, reading: Reading) -> bool:
 
 
 def read_file(work: Workspace, frame: Frame, withdrawn: Withdrawals, file: File) -> Scanned:
-    """Nothing of a withdrawn picture is written."""
+    """Nothing of a withdrawn picture is written. A named reference may be small, as artwork often is."""
     reading = None
+    least = Frame(None) if is_named_reference(file.name) or is_filed_as_reference(file.name) else frame
     try:
         data = read_bytes(file.path)
         checksum = hashlib.sha256(data).hexdigest()
         if stored := stored_reading(work, frame, checksum):
-            _check_size(stored.size, frame)
+            least.check_either_way(stored.size)
             return Scanned(file, stored)
         decoded = decode(data, file.path.suffix, frame_for_fingerprint(frame))
         view = View(decoded.pixels)
         reading = Reading(
             checksum, decoded.size, decoded.taken, decoded.camera, decoded.steps, fingerprint(view.pixels)
         )
-        _check_size(decoded.size, frame)
+        least.check_either_way(decoded.size)
     except UnusableImageError as error:
         return Scanned(file, reading, Unusable(error.reason, str(error)))
     if not is_withdrawn(withdrawn, file, reading):
@@ -116,8 +118,3 @@ def read_file(work: Workspace, frame: Frame, withdrawn: Withdrawals, file: File)
         work.save_array(part_name(key, "sketch.npy"), _sketch(view))
         work.save(part_name(key, "json"), Reading, reading)
     return Scanned(file, reading)
-
-
-def _check_size(size: Size, frame: Frame) -> None:
-    """Whether a photo is upright is not known yet, so it may be large enough either way up."""
-    frame.check(min(size, size[::-1], key=frame.scale) if frame.scale(size) > 1 else size)

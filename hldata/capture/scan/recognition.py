@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from hldata.capture.scan.copies import same_time, weigh
-from hldata.capture.scan.photos import Photo, is_named_reference, stem_of, unedited_stem
+from hldata.capture.scan.names import is_named_reference, stem_of, unedited_stem
+from hldata.capture.scan.photos import Photo
 from hldata.capture.scan.reading import Reading, Scanned, is_withdrawn
 from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.geometry import Frame
@@ -49,7 +50,8 @@ class Recogniser:
     def __post_init__(self) -> None:
         self.by_checksum = {checksum: photo for photo in self.photos for checksum in photo.checksums}
         self._by_id = {photo.id: photo for photo in self.photos}
-        self._by_stem: dict[str, Photo] = {}
+        self._by_stem = {stem_of(photo.name): photo for photo in self.photos}
+        self._edits = {stem: photo for photo in self.photos if (stem := unedited_stem(photo.name))}
         self._by_bare_name: defaultdict[str, list[Photo]] = defaultdict(list)
         for photo in self.photos:
             self._by_bare_name[PurePosixPath(photo.name).name].append(photo)
@@ -86,7 +88,7 @@ class Recogniser:
                 self._attach(scanned, photo)
             elif copied := self._original_of(scanned, index, owners):
                 self._attach(scanned, *copied)
-            elif photo := self._unedited(scanned.file, reading):
+            elif photo := self._edit_partner(scanned.file, reading):
                 self._attach(scanned, photo)
             elif scanned.problem:
                 self.unusable.append(scanned)
@@ -121,9 +123,9 @@ class Recogniser:
         copies = [each for each in weighed if each[0].is_copy]
         return max(copies, key=lambda each: each[0].strength)[1:] if copies else None
 
-    def _unedited(self, file: File, reading: Reading) -> Photo | None:
-        """The photo beside a file that is named as its edited copy, if their times, or else their looks, agree."""
-        photo = self._by_stem.get(unedited_stem(file.name) or "")
+    def _edit_partner(self, file: File, reading: Reading) -> Photo | None:
+        """The photo that a file is named as the edit or the original of, if their times, or else looks, agree."""
+        photo = self._by_stem.get(unedited_stem(file.name) or "") or self._edits.get(stem_of(file.name))
         if not (photo and photo.reading):
             return None
         agree = same_time(reading, photo.reading)
@@ -168,7 +170,9 @@ class Recogniser:
         is_edit = bool(unedited_stem(scanned.file.name))
         is_larger = stored is not None and min(reading.size) > min(stored.size) and not is_edit
         is_retimed = stored is not None and len(photo.files) == 1 and _is_retimed(reading, stored)
-        if not scanned.problem and (stored is None or (self.follow_turns if turns else is_larger or is_retimed)):
+        is_original = self._edits.get(stem_of(scanned.file.name)) is photo and reading.checksum not in photo.checksums
+        is_better = is_original or (self.follow_turns if turns else is_larger or is_retimed)
+        if not scanned.problem and (stored is None or is_better):
             photo.take_pixels_from(reading)
         elif turns:  # Its bytes are not remembered, so that the turn is seen again.
             self.turned += [scanned.file] if len(photo.files) == 1 else []
@@ -188,6 +192,7 @@ def main_file(photo: Photo) -> Scanned:
         name, is_in_use = scanned.file.name, scanned.reading == photo.reading
         return (
             not is_named_reference(name),
+            bool(unedited_stem(name)) and not is_in_use,
             not photo.was_called(scanned.file),
             not is_in_use,
             len(name),
