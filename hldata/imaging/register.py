@@ -39,8 +39,10 @@ _STREAK, _PLAIN_STREAK = 0.025, 0.14
 """For a shake with some blur, and with none. Defocus gave up to 0.009, and measured shakes from 0.03."""
 _TILTED_STREAK = 0.1
 """Between two viewpoints, perspective stretches a round blur. Sound covers gave up to 0.07, and a shaken one 0.28."""
-_SHAKEN_SHARPNESS, _PLAINLY_SOFTER, _STREAK_MATCH = 0.92, 0.75, 0.45
-"""A shake leaves less fine detail than the first of these. Below that match, it must leave less than the second."""
+_SHAKEN_SHARPNESS, _PLAINLY_SOFTER = 0.92, 0.75
+"""A shake leaves less fine detail than the first of these, and than the second unless its kernel explains the shot."""
+_EXPLAINED_MATCH = 0.67
+"""Through its kernel, a shake matched from 0.75, and relief under another lamp up to 0.59."""
 
 
 @dataclass(frozen=True)
@@ -121,13 +123,12 @@ def _fit_blur(fixed: View, moving: View, fit: Fit) -> BlurFit:
     return estimate_blur(fixed.lumas[0], fit.aligned(moving.lumas[0], fixed.size, cv2.INTER_CUBIC), trust)
 
 
-def _is_shake(pair: Registration, least_streak: float) -> bool:
-    """Relief under another lamp also gives a lopsided kernel, but takes no sharpness away."""
+def _may_be_shake(pair: Registration, least_streak: float) -> bool:
+    """Relief under another lamp also gives a lopsided kernel, but takes little sharpness away."""
     is_blurred = pair.blur.radius > _LEAST_SHAKE
     if pair.blur.streak <= (least_streak if is_blurred else _PLAIN_STREAK):
         return False
-    most_sharpness = _SHAKEN_SHARPNESS if pair.rough.match > _STREAK_MATCH else _PLAINLY_SOFTER
-    return relative_sharpness(pair.fixed, pair.moving, pair.rough) < most_sharpness
+    return relative_sharpness(pair.fixed, pair.moving, pair.rough) < _SHAKEN_SHARPNESS
 
 
 def _centred(kernel: Array) -> Array:
@@ -209,14 +210,20 @@ class Registrar:
         if rough.match > LEAST_MATCH and not by_relief:
             found = replace(found, blur=_fit_blur(fixed, moving, found))
         is_steady = rough.match > least_match and not by_relief
-        refined = self._refined(moving, found, where) if is_steady else self._measured(moving, found)
-        if not _is_shake(refined.between(fixed, moving), least_streak):  # A bend looks like shake until it is fitted.
-            return refined.between(fixed, moving)
+
+        def fitted(fit: Fit) -> Registration:
+            return (self._refined(moving, fit, where) if is_steady else self._measured(moving, fit)).between(
+                fixed, moving
+            )
+
+        refined = fitted(found)
+        # A bend looks like shake until it is fitted, so the streak must show both before and after.
+        if found.blur.streak <= _STREAK or not _may_be_shake(refined, least_streak):
+            return refined
         blur = replace(found.blur, radius=max(found.blur.radius, found.blur.spread()))
-        shaken = replace(found, blur=blur, shaken=True)
-        return (self._refined(moving, shaken, where) if is_steady else self._measured(moving, shaken)).between(
-            fixed, moving
-        )
+        shaken = fitted(replace(found, blur=blur, shaken=True))
+        is_plain = relative_sharpness(fixed, moving, rough) < _PLAINLY_SOFTER
+        return shaken if is_plain or shaken.match > _EXPLAINED_MATCH else refined
 
     def _template(self, fit: Fit) -> Template:
         if fit.blur.radius <= _LEAST_RADIUS:

@@ -43,6 +43,8 @@ _PLAIN_GLARE = 0.01
 """Of the frame."""
 _BOLD_RISE = 45
 """In levels. A sibling's own wide glare can mislead the fit of its tone by up to this much elsewhere."""
+_HOT_SPOT = 12
+"""In levels."""
 _BRIGHTNESS_WORTH = 0.15
 """The power of a shot's mean light in its merit: twice as bright makes up for a tenth of the fine detail."""
 _RIM_SHARE = 0.05
@@ -149,8 +151,16 @@ class _Dispute:
     @cached_property
     def comes_from_outside(self) -> bool:
         """As a cast shadow or an arm must."""
-        rim = self.inside & (cv2.erode(self.inside.astype(np.uint8), None, borderValue=0) == 0)
+        rim = _rim(self.inside)
         return bool(np.sum(self.where & rim) > _RIM_SHARE * rim.sum())
+
+    @property
+    def hot_spots(self) -> Array:
+        """The part that no shadow from outside explains, since such a shadow is deepest at the rim."""
+        own, other = (smooth(grey(light), 1.0) + BLACK for light in (self.light, self.sibling))
+        ratio = own / other
+        shade = _flooded(ratio, _rim(self.inside) | ~self.inside)
+        return self.where & (_rise(self.sibling * shade[..., None], self.light) > _HOT_SPOT)
 
     def is_outvoted(self, toned: list[tuple[Light, Light]]) -> bool:
         """Whether most siblings show just what the shot does, and the darker one may be spoiled itself."""
@@ -160,6 +170,18 @@ class _Dispute:
         is_faint = _rise(self.sibling, self.light)[self.where].max() < _BOLD_RISE and not is_white
         is_cast = self.comes_from_outside and (has_glare or not (is_white or self._print_says == "glare"))
         return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (is_faint and has_glare)))
+
+
+def _rim(region: Array) -> Array:
+    return region & (cv2.erode(region.astype(np.uint8), None, borderValue=0) == 0)
+
+
+def _flooded(heights: Array, sources: Array) -> Array:
+    """The heights with every peak cut down to the pass by which it is reached from the sources."""
+    reached = np.where(sources, heights, heights.min())
+    while not np.array_equal(reached, further := np.minimum(cv2.dilate(reached, None), heights)):
+        reached = further
+    return reached
 
 
 def _rise(own: Light, other: Light) -> Array:
@@ -202,12 +224,12 @@ class _Ballot:
             inside = own.inside & sibling.inside & self._counted
             regions = _brighter(light, other, inside, is_softer=sibling.sharpness < _MUCH_SOFTER * own.sharpness)
             brighter |= regions > 0
-            for number in np.unique(regions[regions > 0]):
-                dispute = _Dispute(light, other, regions == number, inside)
-                if (dispute.comes_from_outside and dispute.is_shadow) or dispute.is_outvoted(toned):
-                    continue
-                votes += dispute.where
-                if not (dispute.is_shadow or (len(siblings) > 1 and dispute.is_finger)):
+            disputes = [_Dispute(light, other, regions == n, inside) for n in np.unique(regions[regions > 0])]
+            has_finger = len(siblings) > 1 and any(dispute.is_finger for dispute in disputes)
+            for dispute in disputes:
+                is_explained = (dispute.comes_from_outside and dispute.is_shadow) or dispute.is_outvoted(toned)
+                votes += dispute.hot_spots if is_explained else dispute.where
+                if not (is_explained or dispute.is_shadow or has_finger):
                     plain |= dispute.where
         glare = plain | (votes >= max(2, limits.GLARE_VOTES * len(siblings)))
         return Cleanness(own.merit, float(glare.mean()), float(np.mean(brighter & ~glare)))

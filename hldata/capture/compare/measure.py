@@ -100,14 +100,16 @@ def compared(measured: Measured, base: View, rows: slice) -> Measured:
     """A registered shot beside any view in its base's frame, of which only `rows` count."""
     assert measured.fit
     comparison = Comparison(measured.fit.between(base, measured.picture.view), rows)
-    occluded, (washed_share, washed) = occluded_region(comparison), _washed(comparison)
+    is_hand_held = measured.picture.part is not None
+    occluded = occluded_region(comparison, is_hand_held=is_hand_held)
+    washed_share, washed = _washed(comparison)
     numbers = replace(
         measured.numbers,
         glare_area=comparison.glare_area,
         washed_share=washed_share,
         occluded_area=float(occluded.mean()),
         sharper_share=comparison.sharper_share,
-        reference_glare=comparison.reference_glare if measured.picture.part is not None else 0.0,
+        reference_glare=comparison.reference_glare if is_hand_held else 0.0,
     )
     regions = measured.regions | {"occluded": occluded, "washed_out": washed}
     return replace(measured, numbers=numbers, tone=comparison.tone, lift=comparison.lift, regions=regions)

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from hldata.capture import limits
-from hldata.imaging import Array, Light
+from hldata.imaging import Array, Light, size_of
+from hldata.imaging.align import centre_weights
 from hldata.imaging.colour import brightest, darkest, grey, to_linear
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import halve, resize
@@ -26,6 +27,8 @@ _STEEP_EDGE = 0.02
 """In the root of light, for each four pixels of a view. A sheen's flank has less."""
 _SMOOTH_SURFACE = 0.0025
 """The detail, in the root of light, below which a surface has no print."""
+_RIM = 0.1
+"""The centre weight below which a place lies in the outer eighth."""
 
 
 def own_outline(light: Light, other: Light, region: Array) -> float:
@@ -79,13 +82,15 @@ def _is_object(region: Array, shot: Light, expected: Light, details: list[Array]
     return bool(is_blank and ends and own_outline(shot, expected, region) > limits.OWN_OUTLINE)
 
 
-def occluded_region(comparison: Comparison) -> Array:
+def occluded_region(comparison: Comparison, *, is_hand_held: bool) -> Array:
     """A coarse map of what hides the subject. Glare and shadow both let the print show through."""
     hidden, shot, expected = _hidden(comparison)
     blobs = cv2.morphologyEx(cv2.morphologyEx(hidden.astype(np.uint8), cv2.MORPH_CLOSE, _BLOB), cv2.MORPH_OPEN, _BLOB)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(blobs)
     if not len(large := np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] > limits.OCCLUDED_SHARE * blobs.size) + 1):
         return np.zeros_like(hidden)
+    if is_hand_held:  # Its rim may show the desk, which another viewpoint changes.
+        large = np.intersect1d(large, regions[centre_weights(size_of(regions)) > _RIM])
     roots = (np.sqrt(grey(halve(to_linear(image)))) for image in (comparison.shot, comparison.unshaded))
     details = [halve(band_pass(root) ** 2) for root in roots]
     return np.isin(regions, [n for n in large if _is_object(regions == n, shot, expected, details)])

@@ -52,7 +52,9 @@ def look_alikes(base: View, shots: list[Measured], *, is_declared: bool, may_be_
         for own, other in zip(shots, theirs, strict=True)
         if own.shot != rival.shot and _fits_rival_better(own, other, between, telling)
     ]
-    # Weakly matched relief is no second subject: that takes shots that clearly match each other.
-    if any(each.numbers.match > limits.CLEAR_MATCH for each in followers):
+    # Relief under a moving lamp is no second subject. That takes shots that clearly match each other,
+    # and that are all unlike the base, unless only a few words differ.
+    is_subtle = odd[rival.shot].numbers.relation == "other_print"
+    if any(each.numbers.match > limits.CLEAR_MATCH and (is_subtle or each.shot in odd) for each in followers):
         return [rival.shot, *(each.shot for each in followers)]
     return [rival.shot] if may_be_one and _plainly_differs(odd[rival.shot], base) else []
