@@ -37,10 +37,12 @@ SECOND_MOTION_TRAVEL = 1.5
 # Whether two aligned shots carry the same print. Correlations are those of single tiles.
 BOLD_CONTRAST = 0.025
 """Against the root of the light. Print has more, and noise or grain less."""
-AGREEING_TILE = 0.9
+TILE_MISFIT = 0.1
+"""How far below 1 a tile of the same print lies. Such tiles are said to agree."""
 FITTING_TILE = 0.7
-"""Tiles of the same print agree, and those of other words do not even fit."""
-MISFIT_TILE = 0.5
+"""Tiles of other words lie below this."""
+UNEXPLAINED_TILE = 0.5
+"""Below this, a tile does not follow the motion that was fitted."""
 LEAST_AGREEING_TILES = 8
 """With fewer, nothing is known of the print."""
 OTHER_WORDS_TILES = 4
@@ -69,10 +71,10 @@ FOLDER_SUBJECTS = 4
 """A folder with more subjects than this is not one subject's."""
 
 # The reference.
-SHARP_SHARE = 0.87
-"""Of the sharpest shot's fine detail. A blur radius of 1 leaves less."""
-HAND_HELD_SHARP_SHARE = 0.8
-"""The same between cameras and distances. The clean shots of covers had from 0.87."""
+DETAIL_LOSS = 0.13
+"""Of the sharpest shot's fine detail, which a reference may lack. A blur radius of 1 takes more."""
+HAND_HELD_DETAIL_LOSS = 0.2
+"""The same between cameras and distances. The clean shots of covers lacked up to 0.13."""
 REFERENCE_GLARE = 3.0
 """Times --min-glare: the share of the frame that may be brighter than the siblings show."""
 GLARE_TRACE = 0.001
@@ -80,7 +82,7 @@ GLARE_TRACE = 0.001
 OTHER_CAMERA_VOTES = 0.06
 """The same share between cameras, whose tones never fit exactly. The clean shots of covers gave up to 0.04."""
 HAND_HELD_GLARE = 0.012
-"""Of the frame, far brighter than in a sibling. Clean covers gave up to 0.009, and the others from 0.016."""
+"""Of the frame, far brighter than in a sibling. Clean covers gave up to 0.006, and most others from 0.017."""
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
 REFERENCE_STREAK = 0.15
@@ -101,8 +103,8 @@ STAMP_BAND = 0.18
 """Of the frame's height, at its top and bottom: where a camera prints the time."""
 
 # The window.
-MOST_TRIM = 1.03
-"""Trimming the unshared border may enlarge a picture that barely fits by this factor."""
+MOST_TRIM = 0.03
+"""Trimming the unshared border may enlarge a picture that barely fits by this share."""
 LEAST_SCALE = 0.8
 """A shot's pixels for each one that is released."""
 LEAST_SHARED = 0.4

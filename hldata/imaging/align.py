@@ -26,7 +26,33 @@ _LEAST_MISFIT = 0.02
 """Of a tile's variance. It bounds the say of a tile that fits perfectly."""
 _SETTLED_WARP, _SETTLED_BEND = 0.06, 0.15
 """In pixels of a level: a step below this, at the corners or anywhere, is the last."""
-_REACH = 0.25  # Of the frame: the largest shift that is searched for.
+_REACH = 0.375
+"""Of the frame: a searched shift counts for less the larger it is, and for nothing from here."""
+_MIDDLE_WIDTH = 0.6
+"""Of the frame: where the centre weight has fallen to a third."""
+_LEAST_INTACT = 0.1
+"""The say of a tile that only one view clips."""
+_LEAST_DAMPING, _DAMPING = 0.02, 1e-4
+"""Of a step: alone, and as a share of the evidence."""
+_MOST_AREA_CHANGE = 5
+
+# Other starts.
+_WORTHWHILE_GAIN, _RIVAL_GAIN = 0.03, 0.08
+"""In match: what a start from the coarse level, and a fit from elsewhere, must gain."""
+_PRICE_PER_PIXEL, _MOST_PRICE, _SOLID_MATCH = 0.02, 0.1, 0.6
+"""In match: what a move must gain for its length, unless the match is solid."""
+_SAME_START = 2.0
+"""In pixels."""
+_LEAST_OVERLAP = 0.4
+"""Of the print."""
+
+# Features of a view.
+_CLEAR_RATIO = 0.8
+"""A match counts if the second nearest descriptor is further by this factor."""
+_SIMILARITY_POINTS, _HOMOGRAPHY_POINTS = 6, 15
+"""The least that are trusted to fix each."""
+_SIMILARITY_SLACK, _TILT_SLACK, _HOMOGRAPHY_SLACK = 5.0, 20.0, 2.0
+"""In pixels: from a similarity, for a point to agree, and to be explained by a tilt; and from a homography."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +112,7 @@ def _tile_geometry(size: Size) -> tuple[Array, Array, Warp]:
 
 @lru_cache(maxsize=8)
 def centre_weights(size: Size) -> Array:
-    across, down = (np.exp(-((np.linspace(-1, 1, side) / 0.6) ** 4)) for side in size)
+    across, down = (np.exp(-((np.linspace(-1, 1, side) / _MIDDLE_WIDTH) ** 4)) for side in size)
     return np.outer(down, across)
 
 
@@ -129,7 +155,7 @@ class Template:
         energy = self._mean(warped, warped) + 1e-12
         correlation = self._mean(warped, self.band) / np.sqrt(energy * self.energy) * inside
         clipped = pull(moving.clipped, at_level(warp, TILE_LEVEL), self.view.grid)
-        intact = np.clip(1 - 2 * np.abs(clipped - self.view.clipped), 0.1, 1).ravel()
+        intact = np.clip(1 - 2 * np.abs(clipped - self.view.clipped), _LEAST_INTACT, 1).ravel()
         weight = self.texture * inside * intact
         maps = (values.reshape(self.view.grid[::-1]) for values in (correlation, self.energy, energy, weight, inside))
         return warped, Alignment(warp, *maps)
@@ -152,10 +178,8 @@ class Template:
         for _ in range(steps):
             warped, seen = self._look(moving, warp, bend)
             before, bend = bend, bend.improved(self.view.grid, *self._equations(warped, seen, where))
-            if (
-                np.abs(bend.shifts(self.view.grid) - before.shifts(self.view.grid)).max()
-                < _SETTLED_BEND * 2**self.level
-            ):
+            step = np.abs(bend.shifts(self.view.grid) - before.shifts(self.view.grid)).max()
+            if step < _SETTLED_BEND * 2**self.level:
                 break
         return bend, seen
 
@@ -167,7 +191,7 @@ class Template:
             (xx, xy, yy), pulls = self._equations(warped, seen, where)
             normal = motion[0].T @ (xx[:, None] * motion[0] + xy[:, None] * motion[1])
             normal += motion[1].T @ (xy[:, None] * motion[0] + yy[:, None] * motion[1])
-            damping = np.diag(_STIFFNESS * (0.02 + 1e-4 * np.trace(normal)))
+            damping = np.diag(_STIFFNESS * (_LEAST_DAMPING + _DAMPING * np.trace(normal)))
             step = np.linalg.solve(normal + damping, motion[0].T @ pulls[0] + motion[1].T @ pulls[1])
             update = np.linalg.inv(to_unit) @ (np.eye(3) - np.append(step, 0).reshape(3, 3) * to_unit[0, 0]) @ to_unit
             warp = warp @ update
@@ -181,14 +205,14 @@ def is_plausible(warp: Warp, size: Size) -> bool:
     """Whether a camera could have made this warp: not mirrored, folded or far zoomed."""
     outline = project(warp, corners(size)).astype(np.float32)
     area = cv2.contourArea(outline, oriented=True) / (size[0] * size[1]) if np.isfinite(outline).all() else 0
-    return 0.2 < area < 5 and cv2.isContourConvex(outline)
+    return 1 / _MOST_AREA_CHANGE < area < _MOST_AREA_CHANGE and cv2.isContourConvex(outline)
 
 
 def best_shift(fixed: Array, moving: Array) -> tuple[int, int]:
     """The bounded whole-pixel shift at which two equal-sized maps correlate best; near ties go to the smallest."""
     surface = cv2.idft(cv2.mulSpectrums(cv2.dft(moving), cv2.dft(fixed), 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
     dy, dx = (np.fft.fftfreq(side).astype(np.float32) for side in surface.shape)
-    preference = np.maximum(1 - np.hypot(dx, dy[:, None]) / (1.5 * _REACH), 0)
+    preference = np.maximum(1 - np.hypot(dx, dy[:, None]) / _REACH, 0)
     row, column = np.unravel_index(np.argmax(smooth(surface, 0.5) * preference), surface.shape)
     return round(dx[column] * len(dx)), round(dy[row] * len(dy))
 
@@ -196,24 +220,26 @@ def best_shift(fixed: Array, moving: Array) -> tuple[int, int]:
 def match_features(fixed: View, moving: View, most: int = 2) -> list[Warp]:
     """The homographies that SIFT points agree on: a subject and its desk may each have their own."""
     (points_a, words_a), (points_b, words_b) = fixed.features, moving.features
-    if min(len(points_a), len(points_b)) < 8:
+    if min(len(points_a), len(points_b)) < _SIMILARITY_POINTS:
         return []
     distances = (words_b**2).sum(1) - 2 * words_a @ words_b.T + (words_a**2).sum(1)[:, None]
     best, second = np.partition(distances, 1, axis=1)[:, :2].T
-    clear = (best < 0.8**2 * second) & (distances.argmin(0)[distances.argmin(1)] == np.arange(len(best)))
+    clear = (best < _CLEAR_RATIO**2 * second) & (distances.argmin(0)[distances.argmin(1)] == np.arange(len(best)))
     source, dest = points_a[clear], points_b[distances.argmin(1)[clear]]
     warps: list[Warp] = []
-    while len(source) >= 6 and len(warps) < most:
-        similarity, agree = cv2.estimateAffinePartial2D(source, dest, ransacReprojThreshold=5.0, maxIters=500)
-        if similarity is None or agree.sum() < 6:
+    while len(source) >= _SIMILARITY_POINTS and len(warps) < most:
+        similarity, agree = cv2.estimateAffinePartial2D(
+            source, dest, ransacReprojThreshold=_SIMILARITY_SLACK, maxIters=500
+        )
+        if similarity is None or agree.sum() < _SIMILARITY_POINTS:
             break
         warp = np.vstack([similarity, [0, 0, 1]])
-        if agree.sum() >= 15:
-            near = np.linalg.norm(project(warp, source) - dest, axis=1) < 20
-            tilted, _ = cv2.findHomography(source[near], dest[near], cv2.RANSAC, 2.0, maxIters=300)
+        if agree.sum() >= _HOMOGRAPHY_POINTS:
+            near = np.linalg.norm(project(warp, source) - dest, axis=1) < _TILT_SLACK
+            tilted, _ = cv2.findHomography(source[near], dest[near], cv2.RANSAC, _HOMOGRAPHY_SLACK, maxIters=300)
             warp = tilted if tilted is not None and is_plausible(tilted, fixed.size) else warp
         warps.append(warp)
-        rest = (np.linalg.norm(project(warp, source) - dest, axis=1) > 4) & (agree.ravel() == 0)
+        rest = (np.linalg.norm(project(warp, source) - dest, axis=1) > 2 * _HOMOGRAPHY_SLACK) & (agree.ravel() == 0)
         source, dest = source[rest], dest[rest]
     return [warp for warp in warps if is_plausible(warp, fixed.size)]
 
@@ -229,14 +255,15 @@ class Aligner:
         first = self.medium.measure(moving, start)
         if first.match < CONVINCING:
             rough = self.coarse.refine(moving, start, steps=5).warp
-            if is_plausible(rough, self.fixed.size) and self.medium.measure(moving, rough).match > first.match + 0.03:
+            gain = self.medium.measure(moving, rough).match - first.match if is_plausible(rough, self.fixed.size) else 0
+            if gain > _WORTHWHILE_GAIN:
                 start = rough
         found = self.medium.refine(moving, start, steps=5)
         if not is_plausible(found.warp, self.fixed.size):
             return first
         # Weak evidence can be followed anywhere, so there a move must pay for itself.
-        price = min(0.02 * travel(np.linalg.inv(first.warp) @ found.warp, self.fixed.size), 0.1)
-        return found if found.match > min(first.match + price, 0.6) else first
+        price = min(_PRICE_PER_PIXEL * travel(np.linalg.inv(first.warp) @ found.warp, self.fixed.size), _MOST_PRICE)
+        return found if found.match > min(first.match + price, _SOLID_MATCH) else first
 
     def standstill(self, moving: View, turns: int = 0) -> Warp:
         """The warp if nothing moved, and `moving` needs `turns` quarter turns to stand like the fixed view."""
@@ -260,8 +287,9 @@ class Aligner:
         return best
 
     def _better(self, best: Alignment, moving: View, start: Warp) -> Alignment:
-        if travel(np.linalg.inv(best.warp) @ start, self.fixed.size) < 2:
+        if travel(np.linalg.inv(best.warp) @ start, self.fixed.size) < _SAME_START:
             return best
         found = self.from_start(moving, start)
         overlap = found.texture.sum() / (self.medium.texture.sum() + 1e-9)
-        return found if overlap > 0.4 and found.match + found.central > best.match + best.central + 0.16 else best
+        gain = (found.match - best.match + found.central - best.central) / 2
+        return found if overlap > _LEAST_OVERLAP and gain > _RIVAL_GAIN else best

@@ -15,13 +15,16 @@ from hldata.imaging.register import Registration
 from hldata.imaging.shading import contrast_gain
 from hldata.imaging.tone import Tone
 from hldata.imaging.tone_fit import fit_tones
-from hldata.imaging.view import View, smooth, texture
+from hldata.imaging.view import HALF_SIZE_ENERGY, View, smooth, texture
 
 _SAME_STROKES = 0.8
 """The correlation of a tile's coarse detail, from which its finer detail is the print's too, and not the glare's."""
 _CLEARLY_FINER = 0.35
 """The log ratio of fine to coarse detail. A blur radius of 1.5 pixels takes this much."""
 _LEAST_TILES = 100
+_WHOLE_TILE = 0.9
+_LAMPS_SHARE = 0.1
+"""Of the frame. If more is white, it is overexposed paper."""
 _PLAIN_GLARE = 40
 """In levels. Between two cameras, the fit of tone leaves up to 30."""
 _WIDEST_STREAK = np.ones((61, 61), np.uint8)
@@ -85,7 +88,7 @@ class Comparison:
     def lift(self) -> Pixels:
         pair, reach = self.registration, round(self.registration.blur.radius)
         lift = glare_lift(self.shot, self.expected, max(1, round(reach / 2)))
-        if reach and 0 < pair.fixed.clipped.mean() < 0.1:
+        if reach and 0 < pair.fixed.clipped.mean() < _LAMPS_SHARE:
             # A lamp that the reference clips is brighter than it shows, and blur spreads all of that light.
             lamps = cv2.inRange(pair.fixed.pixels, (CLIPPED - 15,) * 3, (255,) * 3)
             lift[cv2.dilate(lamps, None, iterations=2 * reach) > 0] = 0
@@ -103,8 +106,8 @@ class Comparison:
         fixed, shot = self.registration.fixed, View(self.shot)
         energies = [fixed.tiles(view.band(1) ** 2) + 1e-12 for view in (fixed, shot)]
         correlation = fixed.tiles(fixed.band(1) * shot.band(1)) / np.sqrt(energies[0] * energies[1])
-        is_bold = texture(np.maximum(*energies) / 16, fixed.brightness) > 0.5
-        whole = fixed.tiles(self.inside.astype(np.float32)) > 0.9
+        is_bold = texture(np.maximum(*energies) / HALF_SIZE_ENERGY, fixed.brightness) > 1 / 2
+        whole = fixed.tiles(self.inside.astype(np.float32)) > _WHOLE_TILE
         rise = fixed.tiles(grey(self.shot).astype(np.float32) - grey(self.expected))
         is_unlit = cv2.dilate(rise, None) < GLARE_LIFT / 2  # Glare brings fine grain of its own.
         printed = (is_bold & whole & is_unlit & (correlation > _SAME_STROKES)).astype(np.float32)

@@ -16,7 +16,14 @@ _LAGS = np.fft.fftfreq(_SIDE, 1 / _SIDE).astype(int)
 _TAPER = np.outer(*[np.cos(np.pi * _LAGS / _SIDE) ** 2] * 2)
 _FREQUENCY = np.hypot(*np.meshgrid(*[np.fft.fftfreq(_SIDE)] * 2))
 _BAND = (_FREQUENCY > 0.01) & (_FREQUENCY < 0.3)
+"""In cycles a pixel: above shading, and below noise."""
 _RING = np.rint(_FREQUENCY[_BAND] * _SIDE * 2).astype(int)
+_LEAST_POWER_RADIUS = 0.6
+"""Of the radius that the transfer gives, which the loss of power must confirm."""
+_NOISE_POWER = 0.02
+"""Of the mean power. It steadies the kernel where the picture has little detail."""
+_LEAST_TAP = 0.06
+"""Of the kernel's peak. Less is noise."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,10 @@ def estimate_blur(sharp: Light, shot: Light, trust: Array) -> BlurFit:
     by_power = _best_radius(np.abs(_disc_responses()), say, np.sqrt(shot_power / power)[_BAND])
     ring_means = np.bincount(_RING, say * transfer.real) / (np.bincount(_RING, say) + 1e-30)
     streak = say @ np.abs(transfer - ring_means[_RING]) ** 2 / (say @ np.abs(transfer) ** 2 + 1e-30)
-    kernel = np.fft.fftshift(np.fft.ifft2(cross / (power + 0.02 * power.mean())).real)[1:, 1:]
-    kernel = np.where(kernel > 0.06 * kernel.max(), kernel, 0)
+    kernel = np.fft.fftshift(np.fft.ifft2(cross / (power + _NOISE_POWER * power.mean())).real)[1:, 1:]
+    kernel = np.where(kernel > _LEAST_TAP * kernel.max(), kernel, 0)
     reach = int(np.abs(np.argwhere(kernel) - _SIDE // 2 + 1).max(initial=0))
     kernel = kernel[_SIDE // 2 - 1 - reach : _SIDE // 2 + reach, _SIDE // 2 - 1 - reach : _SIDE // 2 + reach]
-    return BlurFit(radius if by_power > 0.6 * radius else by_power, float(streak), kernel / (kernel.sum() + 1e-30))
+    return BlurFit(
+        radius if by_power > _LEAST_POWER_RADIUS * radius else by_power, float(streak), kernel / (kernel.sum() + 1e-30)
+    )

@@ -14,7 +14,16 @@ AREA = 512 * 384
 SKETCH = 48
 TILE = 16
 """Evidence is weighed in tiles of this side. A view's sides are multiples of it."""
-_FAINT = 0.004  # The contrast at which a tile counts as half textured.
+FAINT_PRINT = 0.004
+"""The contrast, against the root of the light, at which a tile counts as half textured."""
+DARK = 0.01
+"""Added to light, so that ratios of the darkest tiles are steady."""
+_NOISE_SIGMA, _STROKE_SIGMA = 0.8, 1.6
+"""In pixels: the band that holds the strokes of print."""
+_LEAST_ENERGY = 0.03
+"""Of a picture's mean. Fainter detail is noise, and is not raised when contrast is evened out."""
+HALF_SIZE_ENERGY = 16
+"""How much more energy the same print has in the band at half size."""
 
 
 def view_size(source: Size) -> Size:
@@ -30,19 +39,19 @@ def smooth(values: Array, sigma: float) -> Array:
 
 def band_pass(luma: Light) -> Array:
     """Detail at the scale of strokes: no sensor noise, no shading, little of any glare."""
-    fine = smooth(luma, 0.8)
-    return fine - smooth(fine, 1.6)
+    fine = smooth(luma, _NOISE_SIGMA)
+    return fine - smooth(fine, _STROKE_SIGMA)
 
 
 def levelled(band: Array) -> Array:
     """Detail with its contrast evened out, so that no one region decides a correlation."""
     energy = cv2.blur(band * band, (9, 9))
-    return band / np.sqrt(np.maximum(energy, 0) + 0.03 * energy.mean() + 1e-12)
+    return band / np.sqrt(np.maximum(energy, 0) + _LEAST_ENERGY * energy.mean() + 1e-12)
 
 
 def texture(energy: Array, level: Array) -> Array:
     """From 0 to 1, how visible detail of a mean square `energy` is on a ground of brightness `level`."""
-    return energy / (energy + _FAINT**2 * (np.maximum(level, 0) + 0.01))
+    return energy / (energy + FAINT_PRINT**2 * (np.maximum(level, 0) + DARK))
 
 
 class View:
@@ -96,7 +105,7 @@ class View:
     @cached_property
     def sharpness(self) -> float:
         """The fineness of the typical printed tile. It only ranks shots of one scene."""
-        weights = texture(self.tiles(self.band(1) ** 2) / 16, self.brightness) + 1e-9
+        weights = texture(self.tiles(self.band(1) ** 2) / HALF_SIZE_ENERGY, self.brightness) + 1e-9
         return float(np.exp(np.average(self.fineness, weights=weights)))
 
     @cached_property
@@ -115,7 +124,7 @@ class View:
     @cached_property
     def sketch(self) -> Array:
         """The coarse detail on a square grid, with its contrast evened out."""
-        return levelled(band_pass(resize(np.log(self.lumas[2] + 0.005), (SKETCH, SKETCH))))
+        return levelled(band_pass(resize(np.log(self.lumas[2] + DARK / 2), (SKETCH, SKETCH))))
 
 
 class _Relief(View):
@@ -126,7 +135,7 @@ class _Relief(View):
 
     def __init__(self, view: View) -> None:
         super().__init__(view.pixels)
-        logarithm = np.log(view.lumas[0] + 0.005)
+        logarithm = np.log(view.lumas[0] + DARK / 2)
         self._strength = np.sqrt(smooth((logarithm - smooth(logarithm, 1.0)) ** 2, 0.7))
 
     @cached_property

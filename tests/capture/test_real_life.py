@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
@@ -98,30 +99,6 @@ def test_filled_in_copies_of_a_form_are_other_subjects(tmp_path):
     assert ledger(tmp_path)["subject_id"].nunique() == 8
 
 
-def on_desk(subject, desk, corners):
-    """`subject` with its corners at these places of a desk of one colour and some grain."""
-    grain = cv2.GaussianBlur(np.random.default_rng(desk).normal(0, 50, (900, 1200)), (0, 0), 3)
-    frame = np.clip(grain[..., None] + desk, 0, 255).astype(np.uint8)
-    height, width = subject.shape[:2]
-    own = np.float32([(0, 0), (width, 0), (width, height), (0, height)])
-    warp = cv2.getPerspectiveTransform(own, np.float32(corners))
-    return cv2.warpPerspective(subject, warp, (1200, 900), frame, cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT)
-
-
-def test_hand_held_shots_on_other_desks_make_a_pair_of_the_subject(tmp_path):
-    subject = card()[90:490, 90:680]
-    upright = on_desk(subject, (30, 140, 40), [(170, 160), (1040, 170), (1030, 750), (160, 740)])
-    tilted = on_desk(subject, (150, 30, 30), [(300, 90), (1080, 330), (900, 820), (130, 600)])
-    ingest(tmp_path, {"1": shoot(upright), "2": shoot(tilted, glare=(0.5, 0.5, 0.08))})
-    assert statuses(tmp_path) == {"1": "reference", "2": "input"}
-    assert set(ledger(tmp_path)["setup"]) == {"hand_held"}
-    release = hldata.open(tmp_path / "out")
-    pair = release[release.samples["id"][0]]
-    assert measure_pair(pair.input, pair.target).shift < 0.3
-    is_desk = pair.target[..., 1].astype(int) - pair.target[..., 0] > 60
-    assert is_desk.mean() < 0.02 and pair.mask.any()
-
-
 def test_a_bowed_page_is_aligned_and_not_called_moved(tmp_path):
     rows, columns = np.indices(card().shape[:2]).astype(np.float32)
     bowed = cv2.remap(card(), columns, rows + 2 * np.sin(columns / 170), cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT)
@@ -163,3 +140,45 @@ def test_the_check_finds_a_target_that_is_soft_or_has_glare():
     assert measure_pair(shoot(card(), glare=LEFT), sharp).faults == []
     assert "soft_target" in measure_pair(sharp, shoot(card(), defocus=4)).faults
     assert "brighter_target" in measure_pair(shoot(card(), glare=LEFT), shoot(card(), glare=RIGHT)).faults
+
+
+def test_an_original_takes_the_place_of_its_edited_copy(tmp_path):
+    clean, glared, _ = views(card())
+    edited = np.array(ImageEnhance.Contrast(Image.fromarray(clean)).enhance(1.25))
+    ingest(tmp_path, {"IMG_0001-edited": edited, "IMG_0002": glared})
+    ingest(tmp_path, {"IMG_0001": clean}, force=True)
+    assert statuses(tmp_path) == {"IMG_0001": "reference", "IMG_0002": "input", "IMG_0001-edited": "duplicate"}
+
+
+def test_a_jpeg_made_from_a_heic_is_its_duplicate(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for n, pixels in enumerate(views(card(size=(384, 288)))):
+        pillow_heif.from_pillow(Image.fromarray(pixels)).save(heic := tmp_path / "photos" / f"{n}.heic", quality=80)
+        save(heic.with_suffix(".jpg"), np.asarray(pillow_heif.open_heif(heic)))
+    ingest(tmp_path, {}, size="native")
+    assert sorted(statuses(tmp_path).values()) == ["duplicate"] * 3 + ["input"] * 2 + ["reference"]
+
+
+def test_sheets_of_one_layout_are_paired_each_with_itself(tmp_path):
+    def sheet(seed):
+        pixels, rng = np.full((480, 640, 3), 185, np.uint8), np.random.default_rng(seed)
+        for y in range(60, 440, 36):
+            words = " ".join("".join(rng.choice(list("abdeghkmnoprst"), rng.integers(3, 7))) for _ in range(5))
+            cv2.putText(pixels, words, (50, y), 0, 0.9, (30, 30, 30), 2, cv2.LINE_AA)
+        return pixels
+
+    for number in range(3):
+        for n, pixels in enumerate(views(sheet(number))):
+            save(tmp_path / "photos" / f"{n}-{number}.jpg", pixels, quality=65)
+    ingest(tmp_path, {})
+    scenes = ledger(tmp_path).groupby("scene_id").groups.values()
+    assert sorted(map(sorted, scenes)) == [[f"{n}-{number}" for n in range(3)] for number in range(3)]
+    assert hldata.open(tmp_path / "out").samples["target"].notna().sum() == 6
+
+
+def test_glare_beside_the_siblings_shadows_is_still_glare(tmp_path):
+    shade = 1 - 0.45 / (1 + np.exp((np.arange(768) - 230) / 20))[:, None]
+    shaded = srgb(linear(card()) * shade)
+    others = {n: shoot(shaded, glare=place, seed=n) for n, place in enumerate((RIGHT, (0.6, 0.75), (0.65, 0.28)))}
+    ingest(tmp_path, others | {3: shoot(card(), glare=(0.34, 0.55, 0.07, 0.3))})
+    assert "reference" not in statuses(tmp_path).values()

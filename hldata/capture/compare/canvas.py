@@ -169,4 +169,6 @@ def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -
         return float(np.sqrt(area) * size_of(load_copy(work, shot))[0] / shot.size[0])
 
     resolutions = list(map(resolution, warps))
-    return box.pictures(work, warps, min(max(resolutions), min(resolutions) / limits.LEAST_SCALE / limits.MOST_TRIM))
+    return box.pictures(
+        work, warps, min(max(resolutions), min(resolutions) / limits.LEAST_SCALE / (1 + limits.MOST_TRIM))
+    )

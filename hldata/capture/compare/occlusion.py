@@ -6,18 +6,16 @@ import numpy as np
 from hldata.capture import limits
 from hldata.imaging import Array, Light, size_of
 from hldata.imaging.align import centre_weights
-from hldata.imaging.colour import brightest, darkest, grey, to_linear
+from hldata.imaging.colour import BLACK, brightest, darkest, grey, to_linear
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import halve, resize
-from hldata.imaging.view import band_pass, smooth
+from hldata.imaging.view import DARK, FAINT_PRINT, band_pass, smooth
 
 _BLOB = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _CHANGE = 0.05
 """In the root of light, which is about 13 levels."""
-_FAINT_PRINT = 0.004
-"""The contrast, against the root of the light, from which there is print that should show through."""
 _SHOWING = 0.35
-"""The share of that contrast which glare and shadow leave."""
+"""The share of the print's contrast which glare and shadow leave."""
 _BRIGHT_GLARE, _NEAR_WHITE = 0.3, 0.9
 """Light from which white glare, and glare of any colour, can hide the print as an object does."""
 _NEUTRAL_GLARE, _NEUTRAL_SHADE = 0.5, 0.72
@@ -52,11 +50,11 @@ def _hidden(comparison: Comparison) -> tuple[Array, Light, Light]:
     found, wanted = band_pass(grey(shot)), band_pass(grey(expected))
     shot, expected = smooth(halve(shot), 0.7), smooth(halve(expected), 0.7)
     energy, shared = (cv2.blur(halve(product), (5, 5)) for product in (wanted * wanted, wanted * found))
-    dimming = np.minimum((grey(shot) + 0.002) / (grey(expected) + 0.002), 1)
-    printed = energy * dimming**2 > _FAINT_PRINT**2 * (grey(shot) + 0.01)
+    dimming = np.minimum((grey(shot) + BLACK) / (grey(expected) + BLACK), 1)
+    printed = energy * dimming**2 > FAINT_PRINT**2 * (grey(shot) + DARK)
     showing = shared > _SHOWING * dimming * energy
 
-    added, ratios = shot - expected, (shot + 0.005) / (expected + 0.005)
+    added, ratios = shot - expected, (shot + DARK / 2) / (expected + DARK / 2)
     like_glare = (darkest(added) > _NEUTRAL_GLARE * brightest(added)) & (darkest(added) > 0)
     like_shade = (darkest(ratios) > _NEUTRAL_SHADE * brightest(ratios)) & (darkest(ratios) < 1)
     opaque = np.where(printed, ~showing, ~like_glare & ~like_shade) | (dimming < _DEEPEST_SHADOW)

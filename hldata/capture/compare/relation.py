@@ -21,6 +21,7 @@ _CLEARLY_BETTER = 0.3
 """By which one motion's correlation in a tile must exceed another's, for the tile to be its own."""
 _LEAST_FOLLOWING, _LEAST_WON = 1 / 5, 1 / 8
 """The share of the print that follows the first motion, and the share of the rest that follows the second."""
+_BOLD_TEXTURE = 0.9
 _MIDDLE = 0.4
 """The centre weight from which a tile is taken to be on the subject."""
 
@@ -35,7 +36,7 @@ def _second_motion(registrar: Registrar, pair: Registration) -> Alignment | None
     """Another motion that fits a good part of the frame where the first does not, however the page is bent."""
     first, moving = pair.rough, pair.moving
     explained = np.maximum(first.correlation, pair.fine.correlation)
-    unexplained = (explained < limits.MISFIT_TILE) & (first.texture > PRINTED)
+    unexplained = (explained < limits.UNEXPLAINED_TILE) & (first.texture > PRINTED)
     has_first = first.share_above(limits.PLAIN_MATCH) > _LEAST_FOLLOWING
     if pair.shaken or not has_first or unexplained.mean() < limits.SECOND_MOTION_SHARE:  # Shake doubles the picture.
         return None
@@ -55,7 +56,7 @@ def _second_motion(registrar: Registrar, pair: Registration) -> Alignment | None
 
 def _is_a_flicker(pair: Registration) -> bool:
     """A lamp's bands move between shots, while all the print stays in place."""
-    if pair.fine.match < limits.AGREEING_TILE:
+    if pair.fine.match < 1 - limits.TILE_MISFIT:
         return False
     before, after = (
         halve(halve(light)) for light in (pair.fixed.light, pair.aligned(pair.moving.light, pair.fixed.size))
@@ -86,7 +87,7 @@ def _subject_alone(registrar: Registrar, pair: Registration, second: Alignment |
     starts = [found.warp for found in (rough, second) if found and found.central > rough.central / 2] or [rough.warp]
     fits = (registrar.aligner.medium.refine(pair.moving, start, middle) for start in starts)
     alone = max(fits, key=lambda found: found.central)
-    if alone.central < limits.MISFIT_TILE or not is_plausible(alone.warp, pair.fixed.size):
+    if alone.central < limits.UNEXPLAINED_TILE or not is_plausible(alone.warp, pair.fixed.size):
         return None
     desk = np.maximum(rough.correlation, (second or rough).correlation) > alone.correlation + _CLEARLY_BETTER
     if not second and np.mean(desk & (rough.texture > PRINTED)) <= limits.SECOND_MOTION_SHARE:
@@ -121,5 +122,5 @@ def relation_of(registrar: Registrar, pair: Registration) -> Relation:
 def is_plainly_same(rough: Alignment) -> bool:
     """Whether two shots agree so well at half size that their print need not be read."""
     like_contrast = np.abs(np.log(rough.moving_energy / rough.fixed_energy)) < 1
-    disagreeing = (rough.correlation < limits.FITTING_TILE) & (rough.texture > limits.AGREEING_TILE) & like_contrast
+    disagreeing = (rough.correlation < limits.FITTING_TILE) & (rough.texture > _BOLD_TEXTURE) & like_contrast
     return bool(min(rough.match, rough.central) > limits.PLAIN_MATCH and disagreeing.sum() < limits.OTHER_WORDS_TILES)

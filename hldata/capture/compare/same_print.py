@@ -10,13 +10,11 @@ from hldata.imaging import Array
 from hldata.imaging.align import PRINTED, TILE_LEVEL, at_level, centre_weights
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.register import Registration
-from hldata.imaging.view import band_pass, smooth
+from hldata.imaging.view import DARK, band_pass, smooth
 
 _NEARBY = np.ones((9, 9), np.uint8)
 _BLURRED_RADIUS = 1.2
 """Pixels of a view. From here on, strokes are compared at half size."""
-_DARK = 0.01
-"""Added to light, so that ratios of the darkest tiles are steady."""
 _INK_DEPTH, _BLURRED_INK_DEPTH = 0.55, 0.75
 """The darkest light in a printed tile is less than this, against the brightest."""
 _LIKE_CONTRAST, _LIKE_PAPER, _LIKE_INK = 0.6, 0.1, 0.5
@@ -29,6 +27,10 @@ _NEAR_WHITE = 0.75
 """Light from which a camera's curve flattens the print."""
 _BLANK = 0.15
 """Of the other's contrast."""
+_KEPT_CONTRAST = 0.6
+"""Of the darker shot's print, which the other must still show."""
+_TYPICAL = 0.4
+"""A quantile, below the median since glare only raises."""
 _SPECKS = 0.2
 """The share of a 3x3 block of tiles that must differ. Words span tiles; specks don't."""
 _HUE_CHANGE = 0.2
@@ -97,9 +99,9 @@ def compare_print(pair: Registration, subject: Array | None = None) -> Print:
     lumas = [pair.blurred(fixed.lumas[0]), pair.aligned(pair.moving.lumas[0], fixed.size)]
     halves = [halve(luma) for luma in lumas]
     bands = [band_pass(luma) for luma in (halves if blurred else lumas)]
-    means = np.array([fixed.tiles(half) for half in halves]) + _DARK
-    inks = np.array([fixed.tiles(cv2.erode(half, _NEARBY)) for half in halves]) + _DARK
-    papers = np.array([fixed.tiles(cv2.dilate(half, _NEARBY)) for half in halves]) + _DARK
+    means = np.array([fixed.tiles(half) for half in halves]) + DARK
+    inks = np.array([fixed.tiles(cv2.erode(half, _NEARBY)) for half in halves]) + DARK
+    papers = np.array([fixed.tiles(cv2.dilate(half, _NEARBY)) for half in halves]) + DARK
     contrasts = np.sqrt([fixed.tiles(band * band) + 1e-12 for band in bands])
     correlation = fixed.tiles(bands[0] * bands[1]) / contrasts.prod(axis=0)
     lighting = np.exp(
@@ -127,13 +129,13 @@ def compare_print(pair: Registration, subject: Array | None = None) -> Print:
     is_bright, same_paper = darker_first(papers)[1] > _NEAR_WHITE, is_alike(papers, _LIKE_PAPER)
     whitened |= is_bright & ~same_paper
     comparable = bold & ~whitened & is_alike(contrasts, _LIKE_CONTRAST) & (pair.fine.texture > PRINTED)
-    lacking = (correlation < limits.FITTING_TILE) & (correlation * ratio(contrasts) < 0.6)
+    lacking = (correlation < limits.FITTING_TILE) & (correlation * ratio(contrasts) < _KEPT_CONTRAST)
     # On the same paper, where the other has no strokes at all, one is a form that has been filled in.
     near_glare = cv2.dilate((ratio(papers) > np.exp(2 * _LIKE_PAPER)).astype(np.uint8), None, iterations=3) > 0
     filled_in = bold & inked & same_paper & ~is_bright & ~near_glare & (ratio(contrasts) < _BLANK) & pair.fine.inside
     return Print(
         testable=comparable | filled_in,
-        agreeing=comparable & (correlation > limits.AGREEING_TILE),
+        agreeing=comparable & (correlation > 1 - limits.TILE_MISFIT),
         missing=(comparable & lacking) | filled_in,
         inked=inked,
         calm=same_paper & (is_alike(inks, _LIKE_INK) | filled_in),
@@ -145,17 +147,17 @@ def _colour_change(pair: Registration) -> Array:
     """Per tile and channel, the logarithm of the moving view's light over the fixed one's."""
     fixed = pair.fixed
     second = pull(pair.moving.tiles(pair.moving.light), at_level(pair.warp, TILE_LEVEL), fixed.grid)
-    return np.log((second + 2 * _DARK) / (fixed.tiles(fixed.light) + 2 * _DARK))
+    return np.log((second + 2 * DARK) / (fixed.tiles(fixed.light) + 2 * DARK))
 
 
 def hue_distance(pair: Registration) -> float:
     """How far the typical tile's hue differs, whatever its brightness."""
-    return float(np.quantile(np.ptp(_colour_change(pair), axis=-1), 0.4))
+    return float(np.quantile(np.ptp(_colour_change(pair), axis=-1), _TYPICAL))
 
 
 def recoloured_share(pair: Registration) -> float:
     """Of the middle: where there is more of one colour and less of another."""
     change = _colour_change(pair)
-    change -= np.quantile(change, 0.4, axis=(0, 1))
+    change -= np.quantile(change, _TYPICAL, axis=(0, 1))
     swapped = (change.max(axis=-1) > _HUE_CHANGE) & (change.min(axis=-1) < -_HUE_CHANGE)
     return float(np.average(swapped, weights=centre_weights(pair.fixed.grid)))

@@ -122,10 +122,8 @@ class Cutter:
     def _fault_once_cut(self, shot: Measured, window: Window, images: _Images) -> tuple[str | None, str | None]:
         """A reason to reject the shot, or else one to look at it."""
         stretch = local_stretch(images.to_source, np.array(window.content) / 2)
-        if (
-            self.settings.fit != "stretch"
-            and np.sqrt(abs(np.linalg.det(stretch))) < limits.LEAST_SCALE / limits.MOST_TRIM
-        ):
+        is_enlarged = np.sqrt(abs(np.linalg.det(stretch))) < limits.LEAST_SCALE / (1 + limits.MOST_TRIM)
+        if is_enlarged and self.settings.fit != "stretch":
             return "too_small", None
         if images.target is None or images.mask is None or self._is_accepted(shot):
             return None, None

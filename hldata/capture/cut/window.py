@@ -53,7 +53,7 @@ class Framer:
         return whole_share(self._lines, project(self.to_view, np.reshape(box, (2, 2))).ravel())
 
     def _is_too_little(self, box: Box) -> bool:
-        must_enlarge = self.frame.fit == "crop" and self.frame.scale(_sides(box)) > limits.MOST_TRIM
+        must_enlarge = self.frame.fit == "crop" and self.frame.scale(_sides(box)) > (1 + limits.MOST_TRIM)
         is_whole_frame = self.scene.base.part is None
         shared = np.prod(_sides(box)) / np.prod(self.scene.base.size)
         return bool(shared < limits.LEAST_SHARED) or (must_enlarge and is_whole_frame)
@@ -79,7 +79,7 @@ class Framer:
             if each.lift is not None and each.numbers.glare_area:  # Each shot's glare has an equal say, however small.
                 glare += glare_mask(each.lift) / np.float32(each.numbers.glare_area)
         interest, frame = interest_map(base.view.pixels, glare), self.frame
-        if frame.size and frame.fit == "crop" and frame.scale(_sides(box)) > limits.MOST_TRIM:
+        if frame.size and frame.fit == "crop" and frame.scale(_sides(box)) > (1 + limits.MOST_TRIM):
             # A hand-held subject that is smaller than the frame is padded, since nothing is enlarged.
             frame = Frame((min(_sides(box)[0], frame.size[0]), min(_sides(box)[1], frame.size[1])))
         window = frame.window(base.size, interest, box)

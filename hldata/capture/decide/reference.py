@@ -28,7 +28,8 @@ def named_references(shots: Sequence[Shot], decisions: Mapping[str, Decision]) -
 
 
 def sharp_shots(sharpness: Mapping[Shot, float], *, is_hand_held: bool) -> list[Shot]:
-    least = (limits.HAND_HELD_SHARP_SHARE if is_hand_held else limits.SHARP_SHARE) * max(sharpness.values())
+    loss = limits.HAND_HELD_DETAIL_LOSS if is_hand_held else limits.DETAIL_LOSS
+    least = (1 - loss) * max(sharpness.values())
     return [shot for shot, own in sharpness.items() if own >= least]
 
 

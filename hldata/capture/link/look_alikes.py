@@ -45,7 +45,7 @@ def look_alikes(base: View, shots: list[Measured], *, is_declared: bool, may_be_
     if relation_of(registrar, between) == "same":
         return []
     theirs = register(rival.view, [each.picture for each in shots], {})
-    misfit = np.clip(limits.AGREEING_TILE - between.fine.correlation, 0, 1)
+    misfit = np.clip(1 - limits.TILE_MISFIT - between.fine.correlation, 0, 1)
     telling = between.fine.texture * misfit * compare_print(between).testable
     followers = [
         other

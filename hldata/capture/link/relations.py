@@ -36,7 +36,7 @@ class FrameLink:
 
 def _shared(rough: Alignment) -> float:
     """What lies outside the other's frame does not agree."""
-    agreeing = rough.texture[rough.correlation > limits.MISFIT_TILE].sum()
+    agreeing = rough.texture[rough.correlation > limits.UNEXPLAINED_TILE].sum()
     return float(agreeing / (rough.texture.sum() + np.sum(~rough.inside) + 1e-9))
 
 
