@@ -12,10 +12,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from hldata.errors import HldataError
 
 Fit: TypeAlias = Literal["crop", "pad", "stretch"]
+BlurModel: TypeAlias = Literal["gaussian", "camera"]
 Severity: TypeAlias = Literal["glint", "mild", "moderate", "severe"]
 
 MAX_SIDE = 8192
 MAX_SIGMA = 50
+PAPER_SIGMAS = (1.0, 3.0)
 
 
 def _numbers(text: str, separators: str) -> list[float]:
@@ -160,17 +162,34 @@ class IngestSettings(FrameSettings):
         return any(stored.get(name) != self.recorded()[name] for name in shaping)
 
 
-class SynthSettings(FrameSettings):
-    layout: Layout = None
-    count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
-    blur: Literal["gaussian", "camera"] | None = Field(
+class DegradeSettings(Settings):
+    """What `Degrade` and synth both take, with their one set of defaults."""
+
+    blur: BlurModel | None = Field(
         None, description="Default: gaussian for paired sources or with --sigma, else camera."
     )
     sigma: Annotated[str, _joined(":"), AfterValidator(_sigma)] | None = Field(
-        None, description="Blur in pixels, S or LOW:HIGH. Default: 1:3."
+        None,
+        description="Blur in pixels, S or LOW:HIGH. Default: 1:3 for gaussian; camera follows the letters' height.",
     )
-    variants: int = Field(1, ge=1, le=1000, description="Differently degraded copies of each scene.")
     severity: Severity | None = Field(None, description="How much rendered glare covers. Default: a mix.")
+
+    def blur_model(self, *, paired: bool = False) -> BlurModel:
+        return self.blur or ("gaussian" if paired or self.sigma else "camera")
+
+    @property
+    def sigma_range(self) -> tuple[float, float] | None:
+        """In pixels. None where the blur follows the height of the letters."""
+        if self.sigma is None:
+            return PAPER_SIGMAS if self.blur_model() == "gaussian" else None
+        low, high = _numbers(self.sigma, ":")
+        return low, high
+
+
+class SynthSettings(DegradeSettings, FrameSettings):
+    layout: Layout = None
+    count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
+    variants: int = Field(1, ge=1, le=1000, description="Differently degraded copies of each scene.")
     repair: bool = Field(False, description="Align and tone-match source pairs, as ingest would.")
     fonts: Path | None = Field(None, description="A font, or a folder of fonts, to draw with as well.")
     words: Path | None = Field(None, description="A UTF-8 list of words to draw in place of the built-in ones.")
@@ -179,11 +198,6 @@ class SynthSettings(FrameSettings):
         """With only the names of any paths, since a release may be published."""
         recorded = super().recorded()
         return recorded | {name: Path(recorded[name]).name for name in ("layout", "fonts", "words") if recorded[name]}
-
-    @property
-    def sigma_range(self) -> tuple[float, float]:
-        low, high = _numbers(self.sigma or "1:3", ":")
-        return low, high
 
 
 class DeviceSettings(Settings):

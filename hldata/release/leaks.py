@@ -1,6 +1,7 @@
 """The one rule for "these two must share a split".
 
-They must if they have the same subject, come from the same photo, or show the same or a near-identical picture.
+They must if they have the same subject or split group, come from the same photo, or show the same or a near-identical
+picture.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
@@ -18,7 +19,7 @@ from hldata.parallel import Workers
 from hldata.release.reader import Release
 from hldata.release.schema import LEDGER, MANIFEST
 
-_COLUMNS = ["id", "scene_id", "subject_id", "split", "input", "target", "input_sha256", "target_sha256"]
+_COLUMNS = ["id", "scene_id", "subject_id", "split_group", "split", "input", "target", "input_sha256", "target_sha256"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +38,7 @@ class Shown:
     """Of the source's picture, which is the same however that was cropped."""
     sketch: Array | None = None
     """Without one, it is not compared as a picture."""
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,12 @@ class Link:
 
     first: Shown
     second: Shown
-    by: Literal["subject", "photo", "checksum", "source", "picture"]
+    by: Literal["subject", "group", "photo", "checksum", "source", "picture"]
 
     def __str__(self) -> str:
         first, second = self.first, self.second
         places = f"{first.split} of {first.origin} and in {second.split} of {second.origin}"
-        if self.by in ("subject", "photo"):
+        if self.by in ("subject", "group", "photo"):
             return f"The {self.by} {getattr(first, self.by)} is in {places}."
         how = {"checksum": "the same", "source": "made from the same picture"}.get(self.by, "all but identical")
         return f"{first.picture} and {second.picture} are {how}, so one picture is in {places}."
@@ -76,6 +78,7 @@ def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
                 photo,
                 checksum,
                 fingerprints.get(photo or row["scene_id"]),
+                group=row["split_group"],
             )
     return list(shown.values())
 
@@ -130,7 +133,7 @@ def find_links(
     def side(each: Shown) -> Hashable:
         return (each.split, each.subject) if within else each.split
 
-    links = [link for by in ("subject", "photo", "checksum") for link in _sharing(shown, by, side)]
+    links = [link for by in ("subject", "group", "photo", "checksum") for link in _sharing(shown, by, side)]
     distinct = list({(each.checksum or each, each.split): each for each in shown if each.sketch is not None}.values())
     sketches: list[Any] = [each.sketch for each in distinct]
     numbers = candidate_pairs(sketches, [each.split for each in distinct], within=within)

@@ -46,7 +46,9 @@ class Sample(_Row):
     id: Annotated[str, "Stable across reruns."]
     scene_id: Annotated[str, "One set-up of a subject. Its images are aligned with each other."]
     subject_id: Annotated[str, "The physical card or page."]
-    split_group: Annotated[str | None, "Captured subjects that may be one share this, and their split."] = None
+    split_group: Annotated[
+        str | None, "Subjects that may be one, such as the frames of a clip, share this and their split."
+    ] = None
     split: Annotated[Split, "The same for all of a subject's samples."]
     kind: Annotated[Kind | None, "Null for an unlabelled shot where nothing can be told."]
     input: Annotated[str, "Path relative to the release."]

@@ -53,6 +53,7 @@ class Dataset:
     unused: list[FileRecord] = field(default_factory=list)
     name: str | None = None
     terms: str | None = None
+    note: str | None = None
     carve_val: bool = False
     """The source has no `val` of its own, so one is taken from its `train`."""
     release: Release | None = None
@@ -60,6 +61,10 @@ class Dataset:
     @property
     def paired(self) -> bool:
         return self.release is not None or any(item.input or item.strip for item in self.items)
+
+    @property
+    def has_all_splits(self) -> bool:
+        return self.release is not None or (not self.carve_val and all(item.split for item in self.items))
 
     @property
     def explained(self) -> set[str]:
@@ -96,7 +101,8 @@ def _left_out(file: File, reason: str, message: str) -> FileRecord:
 
 def apply_layout(key: str, layout: Layout, images: list[File]) -> Dataset:
     if layout.strip:
-        return Dataset(key, [Item(file, strip=layout.strip) for file in images], [], layout.name, layout.terms)
+        strips = [Item(file, strip=layout.strip) for file in images]
+        return Dataset(key, strips, [], layout.name, layout.terms, layout.note)
     groups: defaultdict[str, defaultdict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
     items, unused = [], []
     for file in images:
@@ -118,7 +124,7 @@ def apply_layout(key: str, layout: Layout, images: list[File]) -> Dataset:
         else:
             reason, message = "no_partner", f"No {'target' if inputs else 'input'} has its key; add or rename one."
         unused += [_left_out(file, reason, message) for file in (*inputs, *targets, *masks)]
-    return Dataset(key, items, unused, layout.name, layout.terms)
+    return Dataset(key, items, unused, layout.name, layout.terms, layout.note)
 
 
 def from_release(path: Path, *, every_kind: bool) -> Dataset:

@@ -1,7 +1,5 @@
 """Work out a source's layout, and ask rather than guess."""
 
-import re
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +13,8 @@ from hldata.imaging.read import decode, read_bytes
 from hldata.imaging.view import band_pass
 from hldata.outputs import owner_of
 from hldata.release.info import read_info
-from hldata.sources.dataset import Dataset, Item, apply_layout, from_release, split_named, with_splits
+from hldata.sources.advice import layout_advice, repeated_names
+from hldata.sources.dataset import Dataset, Item, apply_layout, from_release, with_splits
 from hldata.sources.layouts import Layout, built_in, load_layout
 from hldata.sources.walk import File, walk_all
 
@@ -59,25 +58,20 @@ def _choices() -> str:
     return ", ".join([*built_in(), "clean", "release"])
 
 
-def _examples(images: list[File]) -> str:
-    return ", ".join(dict.fromkeys(images[n].name for n in (0, len(images) // 2, -1)))
-
-
 def _clean(images: list[File]) -> Dataset:
     return Dataset("clean", [Item(file) for file in images])
 
 
 def _named(source: Path, key: str, layout: Layout, images: list[File]) -> Dataset:
     if layout.one_of:
-        found = _best_fit(source, images, layout.one_of) or apply_layout(key, built_in()["strips"], images)
-        return replace(found, layout=key, name=layout.name, terms=layout.terms)
-    dataset = apply_layout(key, layout, images)
-    if not dataset.items:
-        raise HldataError(
-            f"{source} holds no pairs in the {key} layout. Found files such as {_examples(images)}; expected inputs "
-            f"like {layout.input[0]} with targets like {layout.target[0]}. Rename them, or give another --layout."
-        )
-    return dataset
+        found = _best_fit(source, images, layout.one_of)
+        expected = f"one of the layouts {', '.join(layout.one_of)}"
+    else:
+        found = apply_layout(key, layout, images)
+        expected = "strips" if layout.strip else f"inputs like {layout.input[0]} with targets like {layout.target[0]}"
+    if not (found and found.items):
+        raise HldataError(f"{source} holds no pairs in the {key} layout: expected {expected}. {layout_advice(images)}")
+    return replace(found, layout=key, name=layout.name, terms=layout.terms)
 
 
 def _detect(source: Path, images: list[File], keys: list[str]) -> Dataset:
@@ -89,9 +83,8 @@ def _detect(source: Path, images: list[File], keys: list[str]) -> Dataset:
         )
     if not found and (_looks_paired(images) or all(map(_has_twin_halves, images[:_SAMPLED]))):
         raise HldataError(
-            f"{source} looks like pairs, but no layout pairs files such as {_examples(images)}. Expected equal names "
-            "under input/ and target/, or X.png with X_gt.png. Give --layout a TOML file of patterns, "
-            f"or one of: {_choices()}."
+            f"{source} looks like pairs, but fits no layout. {layout_advice(images)}\n"
+            f"Or give --layout one of: {_choices()}."
         )
     return found or _clean(images)
 
@@ -145,14 +138,5 @@ def _has_twin_halves(file: File) -> bool:
 
 def _looks_paired(images: list[File]) -> bool:
     """Whether roles are named but keys differ, or names repeat under two or three folders or endings."""
-    if {"input", "target"} <= {place[0] for file in images if (place := built_in()["folders"].place(file.stem))}:
-        return True
-    for pattern in (r"(.*?)([^/]+)/([^/]+)", r"(.*\d)[_.-]([a-z]+)()"):
-        roles = defaultdict(set)
-        for file in images:
-            if (match := re.fullmatch(pattern, file.stem.lower())) and not split_named(f"{match[2]}/"):
-                roles[match[1], match[3]].add(match[2])
-        repeated = sum(len(each) for each in roles.values() if len(each) > 1)
-        if len(set().union(*roles.values())) in (2, 3) and repeated > len(images) / 2:
-            return True
-    return False
+    roles = {place[0] for file in images if (place := built_in()["folders"].place(file.stem))}
+    return {"input", "target"} <= roles or bool(repeated_names(images))

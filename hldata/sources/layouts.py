@@ -35,6 +35,8 @@ class Layout(BaseModel):
 
     name: str | None = None
     terms: str | None = None
+    note: str | None = None
+    """Printed when the layout is used."""
     input: Patterns = []
     target: Patterns = []
     mask: Patterns = []
@@ -72,7 +74,7 @@ def load_layout(path: Path) -> Layout:
             _compile(pattern)
     except ValidationError as error:
         problem = error.errors()[0]
-        keys = "name, terms, input, target, mask, ignore and strip"
+        keys = "name, terms, note, input, target, mask, ignore and strip"
         raise HldataError(f"{path}: '{problem['loc'][0]}': {problem['msg']}. A layout's keys are {keys}.") from None
     except re.error:
         raise HldataError(f"{path}: the braces in '{pattern}' don't pair up. Mend the pattern.") from None

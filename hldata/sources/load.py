@@ -10,7 +10,11 @@ from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.geometry import Frame, resize
 from hldata.imaging.read import Decoded, decode, read_bytes
 from hldata.sources.dataset import Item
+from hldata.sources.masks import CUT, marks_the_darker, mask_levels, read_mask
 from hldata.sources.walk import File
+
+STANDARD_FRAME = Frame((512, 352))
+"""Pictures are told apart as they are decoded for this frame, whatever the size of the release."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,14 @@ def _unstrip(item: Item) -> Loaded:
         expected = f"three square panels, {3 * height}x{height}" if item.strip == "square" else "three equal panels"
         raise UnusableImageError(f"It is {width}x{height}; expected {expected}: clean, highlight, mask.", "wrong_shape")
     clean, shiny, mask = np.hsplit(strip.pixels, 3)
-    under_mask = cv2.compare(mask[::4, ::4, 0], 127, cv2.CMP_GT)
+    # SD1's soft masks are cut as they are, in their first channel. Any other panel may be of classes or in colour.
+    is_soft = mask[::4, ::4, 0].max() > CUT
+    mask = mask[..., 0] if is_soft else mask_levels(mask, keep_faint=True)
+    under_mask = cv2.compare(mask[::4, ::4], 127, cv2.CMP_GT)
     if sum(cv2.mean(clean[::4, ::4], under_mask)) > sum(cv2.mean(shiny[::4, ::4], under_mask)) + 15:
         message = "Under the mask its first panel is the brighter; expected clean, highlight, mask. Swap the first two."
         raise UnusableImageError(message, "wrong_order")
-    return Loaded((width // 3, height), clean, shiny, mask[..., 0])
+    return Loaded((width // 3, height), clean, shiny, mask)
 
 
 def load_item(item: Item, frame: Frame | None = None) -> Loaded:
@@ -50,19 +57,23 @@ def load_item(item: Item, frame: Frame | None = None) -> Loaded:
         return _unstrip(item)
     target = _read(item.target, frame)
 
-    def partner(file: File | None, *, keep_alpha: bool) -> Pixels | None:
-        if file is None:
-            return None
-        photo = _read(file, frame, keep_alpha=keep_alpha)
+    def partner(file: File) -> Pixels:
+        photo = _read(file, frame)
         if photo.size != target.size:
             found, expected = ("{}x{}".format(*each.size) for each in (photo, target))
             message = f"{file.name} is {found}; expected {expected}, like {item.target.name}. Export both at one size."
             raise UnusableImageError(message, "unequal_sizes")
-        return (
-            photo.pixels if photo.pixels.shape == target.pixels.shape else resize(photo.pixels, size_of(target.pixels))
-        )
+        return photo.pixels
 
-    shiny, mask = partner(item.input, keep_alpha=True), partner(item.mask, keep_alpha=False)
-    if mask is not None:
-        mask = mask[..., 0] * np.uint8(255 if mask.max() == 1 else 1)
-    return Loaded(target.size, target.pixels, shiny, mask)
+    def like_target(image: Pixels) -> Pixels:
+        return image if size_of(image) == size_of(target.pixels) else resize(image, size_of(target.pixels))
+
+    if item.input is None:
+        return Loaded(target.size, target.pixels)
+    shiny = like_target(partner(item.input))
+    if item.mask is None:
+        return Loaded(target.size, target.pixels, shiny)
+    partner(item.mask)  # The one reader names what is wrong with a file, but keeps only what the eye sees of it.
+    mask = like_target(read_mask(read_bytes(item.mask.path)))
+    is_inverted = marks_the_darker(mask, target.pixels, shiny)
+    return Loaded(target.size, target.pixels, shiny, ~mask if is_inverted else mask)

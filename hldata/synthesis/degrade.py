@@ -20,7 +20,7 @@ from hldata.release.identity import item_rng
 from hldata.release.images import share
 from hldata.release.reader import Release
 from hldata.release.schema import Kind, grade_of
-from hldata.settings import Severity, SynthSettings
+from hldata.settings import DegradeSettings, Severity
 from hldata.synthesis.camera import Blur, Sensor, draw_blur, draw_sensor
 from hldata.synthesis.gloss import Highlight, draw_highlight, draw_severity
 from hldata.synthesis.renderer import render_glare
@@ -97,10 +97,10 @@ def _parser() -> TypeAdapter[Degradation]:
 
 
 def draw_degradation(
-    rng: np.random.Generator, settings: SynthSettings, glare: Glare | None, *, blurred: bool
+    rng: np.random.Generator, settings: DegradeSettings, glare: Glare | None, *, blurred: bool
 ) -> Degradation:
-    gaussian = settings.blur == "gaussian"
-    blur = draw_blur(rng, settings.sigma_range, gaussian=gaussian) if blurred else None
+    gaussian = settings.blur_model() == "gaussian"
+    blur = draw_blur(rng, settings.sigma_range or (1, 3), gaussian=gaussian) if blurred else None
     return Degradation(glare.highlight if glare else None, blur, None if gaussian else draw_sensor(rng))
 
 
@@ -130,7 +130,13 @@ class Degrade:
         if kind not in KINDS:
             raise HldataError(f"There is no kind '{kind}'. Choose from: {', '.join(KINDS)}.")
         self.kind, self.seed, self.calls = kind, seed, 0
-        self.settings = SynthSettings.parse(options)
+        if foreign := options.keys() - DegradeSettings.model_fields.keys():
+            raise HldataError(f"Degrade has no option '{min(foreign)}'. It takes blur, sigma, severity and seed.")
+        self.settings = DegradeSettings.parse(options)
+        if self.settings.sigma and "blur" not in kind:
+            raise HldataError(f"sigma is for blur, and the kind '{kind}' has none. Leave it out.")
+        if self.settings.severity and "highlight" not in kind:
+            raise HldataError(f"severity is for glare, and the kind '{kind}' has none. Give sigma instead.")
 
     def __call__(self, image: Pixels, **_: object) -> Pixels:
         if image.dtype != np.uint8 or image.shape[2:] != (3,):

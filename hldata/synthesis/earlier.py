@@ -38,13 +38,12 @@ class _Search:
     def _candidates(self, item: Item, looks: Looks) -> list[tuple[float, FileRecord]]:
         """With their errors. hldata 0.2 kept no fingerprints, but made its ids from the clean image's pixels."""
         scenes = [(match.error, self._pictured[match.number]) for match in self._index.matches(looks.main)]
-        if scene := self._of_0_2.get(scene_id_of(looks.subject_id, item.name)):
-            return [*scenes, (0, replace(scene, subject_id=looks.subject_id))]
-        renamed = [self._subjects_of_0_2[looks.subject_id]] if looks.subject_id in self._subjects_of_0_2 else []
-        renamed += [
-            scene for scene in self._emptied if scene.scene_id == scene_id_of(looks.subject_id, scene.source_file)
-        ]
-        return scenes + [(0, replace(scene, subject_id=looks.subject_id)) for scene in renamed]
+        subject = looks.subject_id_of_0_2
+        if scene := self._of_0_2.get(scene_id_of(subject, item.name)):
+            return [*scenes, (0, replace(scene, subject_id=subject))]
+        renamed = [self._subjects_of_0_2[subject]] if subject in self._subjects_of_0_2 else []
+        renamed += [scene for scene in self._emptied if scene.scene_id == scene_id_of(subject, scene.source_file)]
+        return scenes + [(0, replace(scene, subject_id=subject)) for scene in renamed]
 
     def match(self, seen: list[tuple[Item, Looks | None]]) -> None:
         """The nearest go first, and among equals an item that has kept its name."""

@@ -1,6 +1,6 @@
 """Fit a source's item to the release's frame, as it is or repaired."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -32,7 +32,7 @@ _LEAST_MATCH = 0.35
 
 @dataclass(frozen=True)
 class Fitted:
-    """Images of the window's content, not yet padded. `input` is None for a clean image, or when no glare is left."""
+    """Images of the window's content, not yet padded. `input` is None for a clean image or an unharmed pair."""
 
     window: Window
     target: Pixels
@@ -42,6 +42,8 @@ class Fitted:
     """From the content to the source's input."""
     tone: Tone | None = None
     match: float | None = None
+    blur_radius: float | None = 0.0
+    """Of the input's own blur. None if it is blurred, by how much is not known."""
 
 
 def _plain_lift(target: Pixels, shiny: Pixels) -> Pixels:
@@ -50,14 +52,6 @@ def _plain_lift(target: Pixels, shiny: Pixels) -> Pixels:
     clean, shot = resize(target, size), resize(shiny, size)
     tone = fit_tone(to_linear(clean), to_linear(shot), np.ones(size[::-1], bool))
     return glare_lift(shot, to_srgb(tone.light(clean)))
-
-
-def _unless_clean(fitted: Fitted, had_glare: bool) -> Fitted:
-    """Drop an input that shows no glare: it fell outside the crop, or there was none."""
-    assert fitted.input is not None and fitted.mask is not None
-    if not fitted.mask.any() and (had_glare or cv2.norm(fitted.input, fitted.target, cv2.NORM_INF) <= 2):
-        return replace(fitted, input=None, mask=None)
-    return fitted
 
 
 def _cut_mask(levels: Pixels, size: Size, warp: Warp, content: Size) -> Pixels:
@@ -76,8 +70,7 @@ def fit_as_is(loaded: Loaded, frame: Frame) -> Fitted:
     window = frame.window(size, interest_map(loaded.target, glare))
     target, shiny = (resample(image, window.warp, window.content) for image in (loaded.target, loaded.input))
     mask = _cut_mask(glare, size, window.warp, window.content)
-    fitted = Fitted(window, target, shiny, mask, to_source @ window.warp)
-    return _unless_clean(fitted, loaded.mask is not None or bool(glare.any()))
+    return Fitted(window, target, shiny, mask, to_source @ window.warp)
 
 
 def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
@@ -104,7 +97,7 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
         mask = glare_mask(pull_bent(comparison.lift, from_window, back, window.content))
     else:
         mask = _cut_mask(loaded.mask, size, to_input @ window.warp, window.content)
-    fitted = Fitted(
+    return Fitted(
         window,
         tone.apply(resample(loaded.target, window.warp, window.content, back)),
         resample(loaded.input, to_input @ window.warp, window.content),
@@ -113,4 +106,3 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
         tone,
         comparison.registration.match,
     )
-    return _unless_clean(fitted, loaded.mask is not None or comparison.glare_area > 0)

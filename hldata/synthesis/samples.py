@@ -8,7 +8,7 @@ import numpy as np
 from hldata.imaging import Pixels
 from hldata.release.identity import item_rng, stable_id
 from hldata.release.images import ImageStore, clipped_share, share
-from hldata.release.schema import Kind, Sample, grade_of
+from hldata.release.schema import Kind, Sample, grade_of, kind_of
 from hldata.settings import SynthSettings
 from hldata.synthesis.degrade import KINDS, Degradation, draw_degradation, draw_glare
 from hldata.synthesis.pairs import Fitted
@@ -32,16 +32,17 @@ class SampleWriter:
 
     def _sample(self, kind: Kind, variant: int, image: Pixels, mask: dict[str, Any], drawn: Degradation) -> Sample:
         """A degradation without a `base` of its own starts from the target, or if it does nothing, from itself."""
-        image, radius = self.fitted.window.pad(image), drawn.blur.radius if drawn.blur else 0.0
+        image, is_sources_own = self.fitted.window.pad(image), drawn == Degradation()
+        radius = drawn.blur.radius if drawn.blur else self.fitted.blur_radius
         stored = self.images.put("input", self.scene_id, image)
-        base = drawn.base or (stored["input"] if drawn == Degradation() else self.columns["target"])
+        base = drawn.base or (stored["input"] if is_sources_own else self.columns["target"])
         return Sample(
             id=stable_id(self.scene_id, kind, variant),
             kind=kind,
             variant=variant,
             blur_radius=radius,
             clipped_share=clipped_share(image, self.target),
-            grade=grade_of(mask["glare_area"], radius),
+            grade=None if radius is None else grade_of(mask["glare_area"], radius),
             parameters=replace(drawn, base=base, content=self.fitted.window.content).to_json(),
             **self.columns | mask | stored,
         )
@@ -60,16 +61,29 @@ class SampleWriter:
                 )
         return samples
 
+    def _blur(self, rng: np.random.Generator, kind: Kind, variant: int, sharp: Sample | None = None) -> Sample:
+        """Blur the target, or else the source's own `sharp` highlight."""
+        drawn = draw_degradation(rng, self.settings, None, blurred=True)
+        if sharp is None or self.fitted.input is None:
+            return self._sample(kind, variant, drawn.apply(self.fitted.target), self.no_mask, drawn)
+        mask = {column: getattr(sharp, column) for column in self.no_mask}
+        return self._sample(kind, variant, drawn.apply(self.fitted.input), mask, replace(drawn, base=sharp.input))
+
+    def _sources_own(self) -> Sample | None:
+        fitted = self.fitted
+        if fitted.input is None or fitted.mask is None:
+            return None
+        kind = kind_of(glare=bool(fitted.mask.any()), blur=fitted.blur_radius != 0)
+        mask = self.no_mask if kind == "blur" else self._put_mask(fitted.mask)
+        return kind and self._sample(kind, 0, fitted.input, mask, Degradation())
+
     def blurred(self) -> list[Sample]:
-        """For a pair: its own highlight, once, then each variant's blurs."""
-        fitted, samples = self.fitted, []
-        bases: list[tuple[Kind, Pixels, dict[str, Any], str | None]] = [("blur", fitted.target, self.no_mask, None)]
-        if fitted.input is not None and fitted.mask is not None:
-            mask = self._put_mask(fitted.mask)
-            samples.append(self._sample("highlight", 0, fitted.input, mask, Degradation()))
-            bases.append(("highlight_blur", fitted.input, mask, samples[0].input))
+        """For a pair: itself, as variant 0 of its kind, then each variant's blurs. Nothing is blurred twice."""
+        own = self._sources_own()
+        samples = [own] if own else []
         for variant, rng in self._variants():
-            for kind, image, mask, base in bases:
-                drawn = replace(draw_degradation(rng, self.settings, None, blurred=True), base=base)
-                samples.append(self._sample(kind, variant, drawn.apply(image), mask, drawn))
+            if variant or not (own and own.kind == "blur"):
+                samples.append(self._blur(rng, "blur", variant))
+            if own and own.kind == "highlight":
+                samples.append(self._blur(rng, "highlight_blur", variant, own))
         return samples

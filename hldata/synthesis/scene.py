@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from hldata.errors import UnusableImageError
-from hldata.imaging import Array, Size, Warp, size_of
-from hldata.imaging.fingerprint import FingerprintIndex, fingerprint, frame_for_fingerprint
+from hldata.imaging import Array, Pixels, Size, Warp
+from hldata.imaging.fingerprint import FingerprintIndex, fingerprint
 from hldata.imaging.geometry import Frame, Window, project, translation
 from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.read import CRASHED
@@ -18,7 +18,8 @@ from hldata.release.schema import FileRecord, Sample, Word
 from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
-from hldata.sources.load import Loaded, load_item
+from hldata.sources.load import STANDARD_FRAME, Loaded, load_item
+from hldata.synthesis.labels import labelled
 from hldata.synthesis.pairs import Fitted, fit_as_is, fit_repaired
 from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
@@ -27,28 +28,41 @@ from hldata.synthesis.surfaces.stage import draw_surface
 
 @dataclass(frozen=True)
 class Looks:
-    """How an item is known again. `subject_id` is a new subject's, and the fingerprints are by its files."""
+    """How an item is known again, at any size. `subject_id` is a new subject's; the fingerprints are by its files."""
 
     subject_id: str
     main: str
     target: str
+    sketch: Array
+    subject_id_of_0_2: str
+    """hldata 0.2 made it from the pixels as they were decoded for the release's own frame."""
 
     @classmethod
     def of(cls, item: Item, loaded: Loaded, frame: Frame) -> "Looks":
-        subject_id = hashlib.sha256(np.ascontiguousarray(loaded.target).data).hexdigest()[:16]
-        if size_of(loaded.target) != loaded.size and frame_for_fingerprint(frame) != frame:
-            loaded = load_item(item, frame_for_fingerprint(frame))
+        subject_id = earlier_id = _pixel_id(loaded.target)
+        may_be_reduced = min(frame.scale(loaded.size), STANDARD_FRAME.scale(loaded.size)) < 0.5
+        if may_be_reduced and frame != STANDARD_FRAME and not item.strip:
+            loaded = load_item(replace(item, mask=None), STANDARD_FRAME)
+            subject_id = _pixel_id(loaded.target)
         target = fingerprint(loaded.target)
-        return cls(subject_id, target if loaded.input is None else fingerprint(loaded.input), target)
+        main = target if loaded.input is None else fingerprint(loaded.input)
+        return cls(subject_id, main, target, sketch(loaded.target), earlier_id)
+
+
+def _pixel_id(image: Pixels) -> str:
+    return hashlib.sha256(np.ascontiguousarray(image).data).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Made:
-    """A scene's rows. A source's samples are given their split later, by the `sketch` of their target too."""
+    """A scene's rows. A source's samples are given their split later, by the sketches too."""
 
     samples: list[Sample] = field(default_factory=list)
     files: list[FileRecord] = field(default_factory=list)
     sketch: Array | None = None
+    """Of the released target."""
+    whole_sketch: Array | None = None
+    """Of the clean image before it was cropped."""
     is_withdrawn: bool = False
     withdrawn_pictures: tuple[str, ...] = ()
     """Fingerprints that a withdrawal of hldata 0.2 did not have."""
@@ -138,7 +152,7 @@ class SceneMaker:
         withdrawn, pictures = self.withdrawn, (looks.main, looks.target)
         if item.scene_id:
             return None
-        if (item.subject_id or looks.subject_id) in withdrawn:
+        if (item.subject_id or looks.subject_id) in withdrawn or looks.subject_id_of_0_2 in withdrawn:
             unknown = tuple(picture for picture in pictures if not withdrawn.has_picture(picture))
             return Made(is_withdrawn=True, withdrawn_pictures=unknown)
         if withdrawn.has_only_name(item.name) or any(map(withdrawn.has_picture, pictures)):
@@ -157,6 +171,8 @@ class SceneMaker:
             fitted = (fit_repaired if settings.repair else fit_as_is)(loaded, frame)
         except UnusableImageError as error:
             return Made([], ledger_rows(item, error.reason, str(error)))
+        if not item.sample_id:  # A release has labelled its own.
+            fitted = labelled(fitted, has_own_mask=loaded.mask is not None)
         assert fitted.warp is not None
         subject_id = item.subject_id or looks.subject_id
         scene_id = item.scene_id or scene_id_of(subject_id, item.name)
@@ -180,6 +196,6 @@ class SceneMaker:
         files = _scene_rows(item, looks, scene_id, subject_id)
         if loaded.input is not None and fitted.input is None:
             files[0] = replace(
-                files[0], reason="no_glare", message="No glare lies in the frame, so it gives only blur."
+                files[0], reason="no_glare", message="Its input shows no glare in the frame, so it gives only blur."
             )
-        return Made(samples, files, sketch(writer.target))
+        return Made(samples, files, sketch(writer.target), looks.sketch)

@@ -11,6 +11,7 @@ from hldata.release.leaks import Shown, find_links
 from hldata.release.schema import Split
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
+from hldata.synthesis.groups import Pictured, split_groups
 from hldata.synthesis.scene import Made, ledger_rows
 
 _HELD_OUT_FIRST = {"test": 0, "val": 1, "train": 2, None: 3}
@@ -37,6 +38,16 @@ def _claim(item: Item, subject: str, settings: SynthSettings, released: Split | 
     return _Claim(_HELD_OUT_FIRST[item.split], split != released, subject, split)
 
 
+def _groups(items: list[Item], made: list[Made], workers: Workers) -> dict[str, str]:
+    """A release that is the source has settled its own splits."""
+    pictured = [
+        Pictured(item, scene.samples[0].subject_id, scene.whole_sketch)
+        for item, scene in zip(items, made, strict=True)
+        if scene.samples and scene.whole_sketch is not None and not item.sample_id
+    ]
+    return split_groups(pictured, workers)
+
+
 def placed(
     items: list[Item],
     made: list[Made],
@@ -49,23 +60,25 @@ def placed(
 ) -> list[Made]:
     """The scenes with their splits. `released` has those that subjects keep.
 
-    Near-copies share a split. Where the source itself has them in two, the copy that is less held out is left out.
+    Near-copies and the frames of a clip share a split. Where the source itself has them in two, those that are less
+    held out are left out.
     """
     samples = {n: scene.samples[0] for n, scene in enumerate(made) if scene.samples}
     claims = {
         n: _claim(items[n], sample.subject_id, settings, released.get(sample.subject_id), carve_val)
         for n, sample in samples.items()
     }
-    of_subject, result = defaultdict(list), list(made)
+    groups = _groups(items, made, workers)
+    members, result = defaultdict(list), list(made)
     for n, sample in samples.items():
-        of_subject[sample.subject_id].append(n)
+        members[groups.get(sample.subject_id, sample.subject_id)].append(n)
 
     def shown(n: int) -> Shown:
         sample = samples[n]
         picture = root / str(sample.target)
         *_, fingerprint = (file.fingerprint for file in made[n].files if file.fingerprint)
         known = Shown(claims[n].split, sample.subject_id, picture, checksum=sample.target_sha256)
-        return replace(known, fingerprint=fingerprint, sketch=made[n].sketch)
+        return replace(known, fingerprint=fingerprint, sketch=made[n].sketch, group=groups.get(sample.subject_id))
 
     while links := find_links(list(numbers := {shown(n): n for n in claims}), workers):
         for link in links:
@@ -73,7 +86,8 @@ def placed(
             if len(pair) < 2 or pair[0].split == pair[1].split:
                 continue
             winner = min(pair)
-            for n in (*of_subject[link.first.subject], *of_subject[link.second.subject]):
+            linked = dict.fromkeys(each.group or each.subject for each in (link.first, link.second))
+            for n in (n for name in linked for n in members[name]):
                 if n not in claims or claims[n] <= winner or claims[n].split == winner.split:
                     continue
                 if items[n].split is None or _HELD_OUT_FIRST[items[n].split] == winner.pinned:
@@ -84,5 +98,7 @@ def placed(
                     )
                     result[n] = Made([], ledger_rows(items[n], "leak", message))
     for n, claim in claims.items():
-        result[n] = replace(made[n], samples=[replace(sample, split=claim.split) for sample in made[n].samples])
+        group = groups.get(samples[n].subject_id)
+        rows = [replace(sample, split=claim.split, split_group=group) for sample in made[n].samples]
+        result[n] = replace(made[n], samples=rows)
     return result

@@ -63,6 +63,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
             return unchanged
         with Workers(settings.workers, settings.scheduler) as workers:
             job = _Job.planned(next(iter(sources), None), settings, store, workers)
+            _check_options(SynthSettings.over({}, options), job.settings, job.dataset)
             receipt = store.receipt(job.settings.recorded(), edition)
             job.make(edition)
         store.work.save(PATHS, dict[str, str], {name: str(path) for name, path in paths.items()})
@@ -97,9 +98,7 @@ class _Job:
             was_drawn = earlier.header.sources[0].layout is None
             made_from(store.root, source or "drawn surfaces", same=was_drawn == (source is None))
         dataset = find_dataset(source, settings.layout, may_be_empty=earlier is not None) if source else None
-        _check_options(settings, dataset)
-        is_gaussian = bool(dataset and dataset.paired) or bool(settings.sigma)
-        settings = settings.model_copy(update={"blur": settings.blur or ("gaussian" if is_gaussian else "camera")})
+        settings = settings.model_copy(update={"blur": settings.blur_model(paired=bool(dataset and dataset.paired))})
         released = list(earlier.rows(MANIFEST, losses.COLUMNS)) if earlier is not None else []
         job = cls(source, dataset, dataset.items if dataset else [], settings, store, workers, released)
         if source and earlier is not None:
@@ -238,8 +237,15 @@ class _Job:
         self.store.summary.count_withdrawn(len(withdrawn))
 
 
-def _check_options(settings: SynthSettings, dataset: Dataset | None) -> None:
-    """Refuse an option that this source gives no meaning to."""
+def _check_options(given: SynthSettings, settings: SynthSettings, dataset: Dataset | None) -> None:
+    """Refuse an option that this source gives no meaning to. `given` are today's, without the remembered ones."""
+    asked = given.model_fields_set
+    if not dataset and given.size == "native":
+        raise HldataError("--size native keeps a source's size, and drawn surfaces have none. Give WIDTHxHEIGHT.")
+    if "fit" in asked and not (dataset and settings.dimensions):
+        raise HldataError("--fit is for a source that is brought to another --size. Leave it out.")
+    if "split" in asked and dataset and dataset.has_all_splits:
+        raise HldataError("--split can't apply, since this source has splits of its own, which are kept. Leave it out.")
     if dataset and (settings.fonts or settings.words):
         raise HldataError("--fonts and --words are for drawn surfaces. Leave them out, or leave out the source.")
     if not dataset and settings.layout:
@@ -263,6 +269,8 @@ def _choose(items: list[Item], settings: SynthSettings, released: Set[str | None
 def _describe(dataset: Dataset, settings: SynthSettings, notes: list[str]) -> None:
     count, noun = len(dataset.items), "pair" if dataset.paired else "clean image"
     notes.append(f"Layout {dataset.layout}: {count} {noun}{'s' * (count > 1)}.")
+    if dataset.note:
+        notes.append(dataset.note)
     if (settings.count or 0) > count:
         notes.append(f"--count asks for more than that, so all {count} are used. --variants gives more of each.")
 

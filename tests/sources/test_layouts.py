@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,8 @@ def pairs(dataset):
         ("folders", ("trainA/1.png", "trainB/1.png", None), []),
         ("folders", ("input/1_in.png", "gt/1_gt.png", None), []),
         ("folders", ("Original/rect_2.jpg.bmp", "GroundTruth/rect_2.jpg", None), []),
+        ("folders", ("highlight/1.png", "highlight_free/1.png", "mask/1.png"), []),
+        ("folders", ("test/Specular/1.png", "test/no-specular/1.png", "test/specular_mask/1.png"), []),
         ("suffix", ("pear.png", "pear_gt.png", "pear_mask.png"), []),
         ("prefix", ("input_0.png", "gt_0.png", None), []),
         ("shiq", ("test/00001_A.png", "test/00001_D.png", "test/00001_T.png"), ["test/00001_S.png"]),
@@ -83,6 +87,26 @@ def test_doubt_is_a_question_not_a_guess(tmp_path, names, message):
         find_dataset(tree(tmp_path, names))
 
 
+@pytest.mark.parametrize("layout", ["rd", "lsh"])
+def test_unconfirmed_layouts_take_folders_and_never_cut_photos_into_strips(tmp_path, layout):
+    names = ("highlight/1.png", "highlight_free/1.png", "mask/1.png")
+    assert pairs(find_dataset(tree(tmp_path / "a", names), layout)) == {names}
+    with pytest.raises(HldataError, match="holds no pairs"):
+        find_dataset(tree(tmp_path / "b", ["1.png", "2.png"]), layout)
+
+
+@pytest.mark.parametrize("names", [("on/{}.png", "off/{}.png", "where/{}.png"), ("{}-y.png", "{}-x.png", "{}-z.png")])
+def test_the_suggested_layout_file_pairs_the_files(tmp_path, names):
+    for n in range(2):
+        for name, image in zip(names, (shoot(SMALL, glare=(0.5, 0.5)), SMALL, SMALL // 9), strict=True):
+            save(tmp_path / "set" / name.format(n), image)
+    with pytest.raises(HldataError, match=r"It holds:\n.* images, such as") as refusal:
+        find_dataset(tmp_path / "set")
+    (layout := tmp_path / "layout.toml").write_text("\n".join(re.findall(r".* = .*", str(refusal.value))))
+    expected = {tuple(name.format(n) for name in names) for n in range(2)}
+    assert pairs(find_dataset(tmp_path / "set", str(layout))) == expected
+
+
 def test_a_users_own_layout(tmp_path):
     root = tree(tmp_path / "set", ["shiny/p1-lit.png", "matt/p1.png"])
     (layout := tmp_path / "mine.toml").write_text(
@@ -94,7 +118,7 @@ def test_a_users_own_layout(tmp_path):
         layout.write_text(text)
         with pytest.raises(HldataError, match=message):
             find_dataset(root, str(layout))
-    with pytest.raises(HldataError, match=r"Found files such as .*expected inputs like \{key\}_A"):
+    with pytest.raises(HldataError, match=r"(?s)expected inputs like \{key\}_A.*matt/: 1 image, such as matt/p1"):
         find_dataset(root, "shiq")
 
 

@@ -126,7 +126,7 @@ def test_bytes_depend_on_the_seed_alone(tmp_path):
 def test_every_row_replays(tmp_path, options):
     save(tmp_path / "clean/1.png", surface(1, (160, 120)))
     save(tmp_path / "strips/1.png", strip(1))
-    for source in (None, tmp_path / "clean", tmp_path / "strips"):
+    for source in (tmp_path / "clean", tmp_path / "strips", *([] if "fit" in options else [None])):
         release = synth(source, tmp_path / f"out-{source and source.name}", count=1, variants=2, **options)
         for sample_id, images in zip(release.samples["id"], release, strict=True):
             assert np.array_equal(hldata.replay(release, sample_id), images.input)
