@@ -33,6 +33,11 @@ def as_paths(given: PathArg | Iterable[PathArg]) -> list[Path]:
     return list({path.resolve(): path for path in paths}.values())
 
 
+def printable(name: str) -> str:
+    """A file name as valid Unicode, whatever bytes it has on disk."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def checksum(path: Path) -> str:
     with path.open("rb", buffering=0) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

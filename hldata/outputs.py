@@ -27,6 +27,7 @@ COMMITTED = "committed"
 RELEASE_INFO, RELEASE_FORMAT = "release.json", "hldata-release"
 RUN_RECORD, RUN_FORMAT = "run.json", "hldata-run"
 AUDIT_SUMMARY = "audit.json"
+COMPARISON, COMPARISON_FORMAT = "comparison.json", "hldata-comparison"
 EXPORT_SUMS = "SHA256SUMS"
 DEMO_MARK = ".hldata-demo"
 
@@ -83,6 +84,8 @@ def owner_of(folder: Path) -> str | None:
         return "export"
     if {"misalignment_px", "dark_channel"} <= read_object(folder / AUDIT_SUMMARY).keys():
         return "audit"
+    if read_object(folder / COMPARISON).get("format") == COMPARISON_FORMAT:
+        return "compare"
     if (folder / DEMO_MARK).exists():
         return "demo"
     return _start_of(folder / WORK / UNFINISHED).decode(errors="replace") or None

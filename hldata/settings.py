@@ -63,6 +63,25 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value or []
 
 
+def _as_conditions(value: object) -> object:
+    """A dict gives COLUMN=VALUE for each of its values."""
+    if not isinstance(value, dict):
+        return _as_list(value)
+    lists = {column: each if isinstance(each, list | tuple | set) else [each] for column, each in value.items()}
+    return [f"{column}={each}" for column, values in lists.items() for each in values]
+
+
+def _as_takes(value: object) -> object:
+    takes: Any = [value] if isinstance(value, str | dict) else value or []
+    if not isinstance(takes, list | tuple):
+        return takes
+    return [",".join(_as_conditions(take)) if isinstance(take, dict) else take for take in takes]  # type: ignore[arg-type]
+
+
+def _as_methods(value: object) -> object:
+    return [f"{name}={path}" for name, path in value.items()] if isinstance(value, dict) else _as_list(value)
+
+
 NameOrPath = Annotated[str, BeforeValidator(str)]
 Layout = Annotated[
     NameOrPath | None, Field(description="A layout's name, or a TOML file of patterns. Default: detect it.")
@@ -93,6 +112,12 @@ class Settings(BaseModel):
         """A choice may be typed in any letter case."""
         is_choice = name in cls.model_fields and "Literal" in str(cls.model_fields[name].annotation)
         return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+
+class FilterSettings(Settings):
+    where: Annotated[list[str], BeforeValidator(_as_conditions)] = Field(
+        [], description="COLUMN=VALUE: use only such samples. Columns of scenes.csv count too. Repeat it."
+    )
 
 
 class PoolSettings(Settings):
@@ -205,13 +230,41 @@ class DeviceSettings(Settings):
 
 
 class ScoreSettings(DeviceSettings):
-    ocr: Literal["auto", "on", "off"] = Field("auto", description="Word recall. auto: if the ocr extra is installed.")
+    ocr: Literal["auto", "on", "off"] = Field(
+        "auto", description="Scores of the text. auto: if the ocr extra is installed."
+    )
 
 
-class EvaluateSettings(ScoreSettings):
+class HeldOutSettings(FilterSettings, ScoreSettings):
+    on: Literal["test", "val", "train", "all"] | None = Field(None, description="The split. Default: the held-out one.")
+
+
+class EvaluateSettings(HeldOutSettings):
     run: Path | None = Field(None, description="A folder written by train-baseline.")
     outputs: Path | None = Field(None, description="Another method's images, named after the inputs or their ids.")
-    on: Literal["test", "val", "train", "all"] | None = Field(None, description="The split. Default: the held-out one.")
+
+
+class CompareSettings(HeldOutSettings):
+    method: Annotated[list[str], BeforeValidator(_as_methods)] = Field(
+        min_length=1, description="NAME=FOLDER of a method's outputs, or NAME=RUN. Repeat it."
+    )
+    by: str | None = Field(None, description="The column whose values are the table's datasets. Default: source.")
+    example: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="The id of a sample for the figure. Repeat it. Default: typical ones."
+    )
+
+    @property
+    def methods(self) -> dict[str, str]:
+        """By its name, each method's path."""
+        methods: dict[str, str] = {}
+        for given in self.method:
+            name, _, path = (part.strip() for part in given.partition("="))
+            if not (name and path and name.isprintable()):
+                raise HldataError(f"--method can't be {given!r}: give NAME=FOLDER_OR_RUN, such as NAFNet=results.")
+            if name.casefold() in ("input", "target", *map(str.casefold, methods)):
+                raise HldataError(f"--method can't be called {name!r}, since that name is taken. Give it another.")
+            methods[name] = path
+        return methods
 
 
 class TrainSettings(ScoreSettings):
@@ -243,17 +296,30 @@ class ReviewSettings(Settings):
     headless: bool = Field(False, description="Only print the address; open no browser.")
 
 
-class ExportSettings(Settings):
+class ExportSettings(FilterSettings, DeviceSettings):
     format: Literal["hf", "webdataset", "folders"] = Field(description="hf, webdataset or folders.")
     name: str | None = Field(None, description="The dataset's name. Default: that of the release's folder.")
     licence: str | None = Field(None, description="The licence to state. Default: the release's.")
+    card: Path | None = Field(None, description="A TOML file of authors, contact, citation, intended use and consent.")
+    run: Path | None = Field(None, description="A folder written by train-baseline, to score as the card's baseline.")
 
 
-class SubsetSettings(Settings):
+class DrawSettings(FilterSettings):
+    seed: int = Field(0, ge=0, description="Seed of the choice.")
+    exact: bool = Field(True, description="Stop where there are fewer samples than a count asks for. Default: on.")
+
+
+class MergeSettings(DrawSettings):
+    take: Annotated[list[str], BeforeValidator(_as_takes)] = Field(
+        [], description="A count for some samples, such as source=LSH,split=train,pairs=500. Repeat it."
+    )
+    licence: str | None = Field(None, description="The licence to record. Default: the one that all releases have.")
+
+
+class SubsetSettings(DrawSettings):
     on: Literal["train", "val", "test"] | None = Field(None, description="The split to take from. Default: all.")
     pairs: int | None = Field(None, ge=0, description="Labelled samples. Default: all.")
     unlabelled: int | None = Field(None, ge=0, description="Unlabelled samples. Default: all.")
-    seed: int = Field(0, ge=0, description="Seed of the choice.")
 
 
 class WithdrawSettings(Settings):
@@ -264,7 +330,9 @@ class WithdrawSettings(Settings):
 
 
 class RunSettings(Settings):
-    folder: Path | None = Field(None, description="Where the recipe's paths start. Default: beside the recipe.")
+    folder: Path | None = Field(
+        None, description="Where the recipe's paths start. Default: beside the recipe, or here for a bundled one."
+    )
     set: Annotated[list[str], BeforeValidator(_as_list)] = Field(
         [], description="KEY=VALUE, for every step that takes it. Repeat it."
     )

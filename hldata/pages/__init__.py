@@ -5,11 +5,17 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hldata.pages.escaping import latex, markdown
+
 
 @cache
 def _environment() -> Environment:
     loader = PackageLoader(__name__, "")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"markdown": markdown, "latex": latex}
+    return environment
 
 
 def render_page(template: str, **values: Any) -> str:

@@ -1,15 +1,12 @@
 """`decisions.csv` as a file, as a spreadsheet or the review page saves it."""
 
-import csv
-import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from hldata.errors import HldataError
-from hldata.outputs import current
+from hldata.release.csv_file import SEPARATORS, CsvFile, as_text, bare
 
 DECISIONS = "decisions.csv"
 HEADER = "source_file,decision,scene\n"
@@ -22,22 +19,15 @@ _VERDICTS: dict[str, Verdict] = {
 }
 _MOVES = ("move", "movetoscene")
 _FILE_COLUMNS = ("sourcefile", "file", "filename")
-_SEPARATORS = ",;\t|"
-_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 _WORDS = (*_VERDICTS, *_MOVES)
 _NAME = r"(?:\.[a-z]\w{2,3}|[0-9a-f]{16})"
 """The end of a file's name, or an id."""
 _NAME_AND_DECISION = re.compile(rf"{_NAME}\W+(?:{'|'.join(_WORDS)})\b", re.IGNORECASE)
-_SWALLOWED_ROW = re.compile(rf"\n.*{_NAME}\"?\s*[{_SEPARATORS}]", re.IGNORECASE)
+_SWALLOWED_ROW = re.compile(rf"\n.*{_NAME}\"?\s*[{SEPARATORS}]", re.IGNORECASE)
 
 
-def as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from taking a name such as =1+1.jpg for a formula, or a number."""
-    return "'" + cell if re.match(r"[\s=+\-@#']|\d+(e\d+)?$", cell) else cell
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
+def _is_header(cells: list[str]) -> bool:
+    return "decision" in cells and any(name in cells for name in _FILE_COLUMNS)
 
 
 def _is_name(cell: str) -> bool:
@@ -60,43 +50,13 @@ class Row:
         return not (self.verdict or self.scene)
 
 
-class Sheet:
-    """Saving keeps the file's separator, title, further columns and other rows."""
-
+class Sheet(CsvFile):
     def __init__(self, root: Path) -> None:
-        self.path = root / DECISIONS
-        newest = current(root, DECISIONS)
-        self.exists = newest.exists()
-        try:
-            text = newest.read_bytes().decode() if self.exists else ""
-            self._mark, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
-            self.is_blank = not text.strip()
-            found = any(self._parse(HEADER if self.is_blank else text, separator) for separator in _SEPARATORS)
-        except (UnicodeError, csv.Error) as error:
-            raise HldataError(f"{self.path} is not CSV in UTF-8. Save it again as 'CSV UTF-8'.") from error
-        if not found:
-            raise HldataError(
-                f"{self.path} has no header. Save it as 'CSV UTF-8', with the first line: {HEADER.strip()}"
-            )
-
-    def _parse(self, text: str, separator: str) -> bool:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        self._separator, self._lines, first_line = separator, [], 1
-        for cells in reader:
-            self._lines.append((first_line, cells))
-            first_line = reader.line_num + 1
-        for place, (_, cells) in enumerate(self._lines):
-            header = [_bare(cell) for cell in cells]
-            file = next((name for name in _FILE_COLUMNS if name in header), None)
-            if file and "decision" in header:
-                self._first, self._header, self._width = place + 1, header, len(header)
-                self._file, self._decision = header.index(file), header.index("decision")
-                self._scene = next((header.index(name) for name in ("scene", "sceneid") if name in header), None)
-                return True
-        return False
-
-    def error(self, line: int, problem: object) -> HldataError:
-        return HldataError(f"{self.path}, line {line}: {problem}")
+        super().__init__(root, DECISIONS, HEADER, _is_header)
+        self._header = header = list(map(bare, self._lines[self._first - 1][1]))
+        self._width, self._decision = len(header), header.index("decision")
+        self._file = next(header.index(name) for name in _FILE_COLUMNS if name in header)
+        self._scene = next((header.index(name) for name in ("scene", "sceneid") if name in header), None)
 
     def rows(self) -> list[Row]:
         """Raises for a line that may hold a decision which is in no row."""
@@ -105,7 +65,7 @@ class Sheet:
                 raise self.error(line, "a quotation mark is not closed, so the rows below are part of this one.")
         for line, cells in self._lines[: self._first - 1]:
             filled = [cell for cell in cells if cell.strip()]
-            has_two_cells = len(filled) > 1 and (_bare(filled[1]) in _WORDS or _is_name(filled[0]))
+            has_two_cells = len(filled) > 1 and (bare(filled[1]) in _WORDS or _is_name(filled[0]))
             if has_two_cells or any(map(_NAME_AND_DECISION.search, filled)):
                 raise self.error(line, "this looks like a decision, but is not below the header. Move it there.")
         if self._header.count("decision") > 1:
@@ -116,12 +76,12 @@ class Sheet:
     def _row(self, line: int, cells: list[str]) -> Row | None:
         columns = (self._file, self._decision, self._scene)
         file, said, scene = (cells[n].strip() if n is not None and n < len(cells) else "" for n in columns)
-        word = _bare(said)
+        word = bare(said)
         is_comment = file.startswith("#") and word not in _WORDS
         if is_comment or word == "decision" or not "".join(cells).strip():
             return None
         if _NAME_AND_DECISION.search(file) and not said:
-            raise self.error(line, f"the row is one cell. Put {self._separator!r} between its cells, without quotes.")
+            raise self.error(line, f"the row is one cell. Put {self.separator!r} between its cells, without quotes.")
         if self._has_stray_decision(cells, has_own=bool(said)):
             raise self.error(line, "a decision stands in another column. Put each in a row of its own, as the header.")
         if said and word not in _WORDS:
@@ -134,7 +94,7 @@ class Sheet:
         """Whether the row's decision has slipped into another column, or a second row follows on its line."""
         for column, cell in enumerate(cells):
             is_ledgers = self._header[column : column + 1] == ["status"]  # In a sheet made from files.parquet.
-            if column != self._decision and not is_ledgers and _bare(cell) in _WORDS:
+            if column != self._decision and not is_ledgers and bare(cell) in _WORDS:
                 follows_a_name = column > 0 and column - 1 != self._file and _is_name(cells[column - 1])
                 if follows_a_name or not has_own:
                     return True
@@ -143,7 +103,7 @@ class Sheet:
     def add(self, name: str, verdict: Verdict) -> None:
         cells = [""] * self._width
         cells[self._file], cells[self._decision] = as_text(name), verdict
-        self._lines.append((len(self._lines) + 1, cells))
+        self._append(cells)
 
     def set_verdict(self, row: Row, verdict: Verdict | None) -> None:
         """A row that is left with only its name is dropped."""
@@ -154,7 +114,7 @@ class Sheet:
             self.drop(row)
 
     def drop(self, row: Row) -> None:
-        self._lines = [line for line in self._lines if line[1] is not row.cells]
+        self._remove(row.cells)
 
     def erase(self, is_secret: Callable[[str], bool]) -> None:
         """Empty such cells, except the rows' own names. A move to an erased scene goes with it."""
@@ -164,8 +124,3 @@ class Sheet:
                     row.cells[column] = ""
                     if column == self._scene:
                         self.set_verdict(row, row.verdict)
-
-    def to_bytes(self) -> bytes:
-        text = io.StringIO()
-        csv.writer(text, delimiter=self._separator, lineterminator="\n").writerows(cells for _, cells in self._lines)
-        return (self._mark + text.getvalue()).encode()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from hldata.errors import HldataError
-from hldata.files import OS_LITTER, WORK
+from hldata.files import OS_LITTER, WORK, printable
 from hldata.imaging.read import IMAGE_SUFFIXES
 from hldata.release.schema import FileRecord
 
@@ -46,11 +46,6 @@ class File:
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sorts `2` before `10`."""
     return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name.lower()))], name
-
-
-def printable(name: str) -> str:
-    """A file name as valid Unicode, whatever bytes it has on disk."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def folder_of(source: Path) -> Path:
