@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -142,6 +143,10 @@ def recompress(path, to=None, *, tags=True, **options):
 
 def decide(release, *rows):
     (release / "decisions.csv").write_text("\n".join(("source_file,decision,scene,note", *rows, "")))
+
+
+def describe(release, *lines):
+    Path(release, "scenes.csv").write_text("\n".join((*lines, "")), encoding="utf-8")
 
 
 def placed(release):

@@ -9,7 +9,7 @@ from hldata.outputs import RUN_FORMAT, RUN_RECORD, read_object
 from hldata.parallel import Workers
 from hldata.release.leaks import Shown, find_links, refuse_leaks, with_sketches
 
-_STORED = ("split", "subject", "photo", "checksum", "fingerprint")
+_STORED = ("split", "subject", "group", "photo", "checksum", "fingerprint")
 
 
 def write_record(run: Path, shown: list[Shown], held_out: str | None, scratch: Path) -> None:

@@ -25,6 +25,7 @@ from hldata.release.identity import split_of
 from hldata.release.info import Source
 from hldata.release.ledger import photos_of, read_ledger
 from hldata.release.losses import Fate, refuse_losses
+from hldata.release.scene_sheet import SceneSheet
 from hldata.release.schema import MANIFEST, FileRecord, Sample
 from hldata.release.sheet import Sheet
 from hldata.release.store import Store, changing, rehearsing
@@ -74,18 +75,22 @@ def _ingest(files: list[File], root: Path, store: Store, settings: IngestSetting
         cuts, naming = Pipeline(photos, released, decisions.by_id, settings, memo, store.images, judges_all).run()
     rows = photos_of(_add_rows(cuts, naming, inventory, decisions.by_id, store))
     decisions.check_in_effect(rows, "The row can't take effect, so take it out or change it.")
+    store.info.merged = {old: naming.merged.get(new, new) for old, new in store.info.merged.items()} | naming.merged
+    store.follow_scene_sheet()
+    rows = {key: replace(file, split=store.pins.get(str(file.subject_id), file.split)) for key, file in rows.items()}
     refuse_losses([row for row in guarded if row["id"] not in decisions.rejected], store.fate_of, f"This {changed}")
     store.info.bindings = decisions.bindings()
-    store.info.merged = {old: naming.merged.get(new, new) for old, new in store.info.merged.items()} | naming.merged
     _describe(inventory, store, settings)
-    store.summary.notes += naming.notes + [f"The whole release now follows today's {changed}."] * bool(changed)
+    store.summary.notes += naming.notes(store.pins)
+    store.summary.notes += [f"The whole release now follows today's {changed}."] * bool(changed)
     if settings.rejudge:
         store.summary.notes += changes(released.files, rows) or ["No verdict, scene or split changes."]
         store.summary.notes += (
             [] if settings.force else ["Add --force to judge the release again, and cut its pairs anew."]
         )
     copies = {copy_key(photo.checksums[0], frame) for photo in inventory.photos}
-    store.commit(keep=lambda name: name == SEEN or is_part_of(name, copies), sheet=None if sheet.exists else sheet)
+    new_sheets = [each for each in (sheet, SceneSheet(root)) if not each.exists]
+    store.commit(keep=lambda name: name == SEEN or is_part_of(name, copies), sheets=new_sheets)
 
 
 def _ledger(store: Store, settings: IngestSettings) -> list[FileRecord]:

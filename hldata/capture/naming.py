@@ -39,7 +39,18 @@ class Naming:
 
     places: list[Place] = field(default_factory=list)
     merged: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    followed: set[str] = field(default_factory=set)
+    """The subjects that have left their split, since one of their split group has."""
+
+    def notes(self, pins: Mapping[str, Split]) -> list[str]:
+        """What to say of the subjects that were joined. `pins` are the splits that `scenes.csv` gives."""
+        splits = {place.subject_id: place.split for place in self.places} | dict(pins)
+        return [
+            f"Subject {old} proved to be subject {new}, which is now in {splits[new]}."
+            for old, new in self.merged.items()
+        ] + [
+            f"Subject {each} shares a split with them, and is now in {splits[each]}." for each in sorted(self.followed)
+        ]
 
 
 def _commonest(values: Iterable[Value | None]) -> list[Value]:
@@ -82,21 +93,24 @@ def name_scenes(scenes: list[Found], released: Mapping[str, FileRecord], setting
     def split_for(file: FileRecord) -> Split:
         return file.split or split_of(file.split_group or str(file.subject_id), settings.shares, settings.seed)
 
-    placed: dict[int, tuple[str, str | None, Split | None]] = {}
+    subject_ids: dict[int, str] = {}
     for members in subjects:
-        files = [file for n in members for file in before[n]]
-        subject_id, *others = _commonest(file.subject_id for file in files) or [
+        subject_id, *others = _commonest(file.subject_id for n in members for file in before[n]) or [
             stable_id("subject", _first_checksum(scenes[n] for n in members))
         ]
-        splits = set(map(split_for, files))
-        split: Split | None = "train" if len(splits) > 1 else next(iter(splits), None)
-        group = subject_id if len(splits) > 1 else next((file.split_group or subject_id for file in files), None)
         naming.merged |= dict.fromkeys(others, subject_id)
-        if others:
-            naming.notes.append(
-                f"Subject {' and '.join(others)} proved to be subject {subject_id}, which is now in {split}."
-            )
-        placed |= dict.fromkeys(members, (subject_id, group, split))
+        subject_ids |= dict.fromkeys(members, subject_id)
+
+    # Subjects that prove to be one join their split groups too.
+    placed: dict[int, tuple[str, str | None, Split | None]] = {}
+    groups = [[file.split_group or file.subject_id for file in files] for files in before]
+    for members in _sets([[subject_ids[n], *its_groups] for n, its_groups in enumerate(groups)]):
+        splits = {split_for(file) for n in members for file in before[n]}
+        split: Split | None = "train" if len(splits) > 1 else next(iter(splits), None)
+        group = next((each for n in members for each in groups[n]), None)
+        placed |= {n: (subject_ids[n], group, split) for n in members}
+        naming.followed |= {subject_ids[n] for n in members if any(split_for(file) != split for file in before[n])}
+    naming.followed -= set(naming.merged.values())
 
     places: dict[int, Place] = {}
     for members in _sets([[("doubt", scene.split_group), placed[n][0]] for n, scene in enumerate(scenes)]):

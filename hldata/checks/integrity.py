@@ -19,8 +19,9 @@ from hldata.release.images import ROLES
 from hldata.release.info import INFO
 from hldata.release.leaks import Shown, shown_in
 from hldata.release.reader import Release
+from hldata.release.scene_sheet import SCENES
 from hldata.release.schema import MANIFEST, PAGE, TABLES, arrow_schema, describe
-from hldata.release.selection import Selection
+from hldata.release.selection import rejected_in
 from hldata.release.sheet import DECISIONS
 from hldata.sources.walk import printable
 
@@ -88,14 +89,19 @@ class Inspection:
 
     def _rejected(self) -> set[str]:
         try:
-            return Selection(self.release).rejected
+            return rejected_in(self.release)
         except HldataError as error:
             self._found("decision", DECISIONS, str(error))
             return set()
 
     def _note_shown(self, rejected: set[str]) -> None:
-        if not any(finding.problem == "outside" for finding in self.findings):
+        if any(finding.problem == "outside" for finding in self.findings):
+            return
+        try:
             shown = shown_in(self.release, rejected)
+        except HldataError as error:
+            self._found("scenes", SCENES, str(error))
+        else:
             self.shown = [replace(each, sketch=self._sketches.get(each.picture)) for each in shown]
 
     def _found(self, problem: str, culprit: str, message: str) -> None:
@@ -154,7 +160,7 @@ class Inspection:
             elif result is not None:
                 self._sketches[root / promise.name] = result
         self.files = len(promises)
-        expected = {INFO, PAGE, DECISIONS, *TABLES, *(promise.name for promise in promises)}
+        expected = {INFO, PAGE, DECISIONS, SCENES, *TABLES, *(promise.name for promise in promises)}
         for name, entry in files_under(root):
             if name not in expected and entry.name.lower() not in OS_LITTER:
                 self._found("stray", printable(name), "No row uses this file. Move it out of the release.")

@@ -32,8 +32,8 @@ class Verification:
 def _leak(link: Link) -> Finding:
     shown = link.second
     picture = shown.picture.relative_to(shown.origin).as_posix()
-    culprit = {"subject": shown.subject, "photo": shown.photo}.get(link.by) or picture
-    advice = "Make the releases with the same --seed and --split, or withdraw it from one of the splits."
+    culprit = {"subject": shown.subject, "group": shown.group, "photo": shown.photo}.get(link.by) or picture
+    advice = "Pin both to one split in scenes.csv, withdraw one, or make the releases with one --seed and --split."
     return Finding(shown.origin, "leak", culprit, f"{link} {advice}")
 
 

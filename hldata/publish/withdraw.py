@@ -13,6 +13,8 @@ from hldata.release.identity import stable_id
 from hldata.release.ledger import photos_of, read_ledger
 from hldata.release.names import Names, loosely, names_of
 from hldata.release.reader import Release
+from hldata.release.scene_names import EVERYTHING, SceneNames
+from hldata.release.scene_sheet import SceneSheet
 from hldata.release.schema import MANIFEST, FileRecord, Sample
 from hldata.release.selection import decisions_of
 from hldata.release.store import Store, changing
@@ -35,7 +37,9 @@ class _Withdrawal:
         self.photos = photos_of(self.files) if self.release.header.maker == "ingest" else {}
         self.named = list(self._named())
         self._names, self._decisions = Names(self.named), decisions_of(self.release)
-        self._decisions.sheet.rows()  # A sheet that can't be read stops the command before any release is changed.
+        self._scene_sheet = SceneSheet(self.release.path)
+        for sheet in (self._decisions.sheet, self._scene_sheet):
+            sheet.rows()  # A sheet that can't be read stops the command before any release is changed.
         if any(not photo.checksums for photo in self.photos.values()) and any(store.work.folder.glob("copies/*")):
             raise HldataError(
                 f"{store.work.folder} has lost its inventory.json, which says whose its working copies are. "
@@ -100,6 +104,25 @@ class _Withdrawal:
         keys = {copy_key(file.checksums[0], self.frame) for file in staying if file.checksums}
         return lambda name: name == PATHS or is_part_of(name, keys)
 
+    def _forget_facts(self, subjects: set[str]) -> None:
+        """A row of `scenes.csv` that is about nothing else goes, since it may hold the subject's name or text."""
+        names, info = SceneNames.of(self.release), self.store.info
+        gone = {scene for scene, subject in names.subjects.items() if subject in subjects}
+        for row in self._scene_sheet.rows():
+            meaning = names.clear_meaning(*row.names[0])
+            if meaning and meaning.ranks and meaning.ranks.keys() <= gone and row.names[0][1] != EVERYTHING:
+                self._scene_sheet.drop(row)
+        staying = {key: (rank, sorted(set(scenes) - gone)) for key, (rank, scenes) in info.scene_bindings.items()}
+        info.scene_bindings = {
+            key: bound for key, bound in staying.items() if bound[1] or bound == info.scene_bindings[key]
+        }
+
+    def _forget_sources(self, subjects: set[str], staying: list[FileRecord]) -> None:
+        """A folder of photos may be named after a subject that has gone."""
+        info, rows = self.store.info, self.release.rows(MANIFEST, ["subject_id", "source"])
+        names = {row["source"] for row in rows if row["subject_id"] not in subjects} | {file.source for file in staying}
+        info.sources = [source for source in info.sources if source.name in names or info.maker == "synth"]
+
     def remove(self, subjects: set[str], pictures: list[str]) -> Summary:
         store, release = self.store, self.release
         names = {file.source_file for file in self.files if self._subject_of(file) in subjects}
@@ -111,9 +134,10 @@ class _Withdrawal:
         self._remember(subjects, [file for file in self.files if file.source_file in names], pictures)
         ids = {name for name, subject in self.named if subject in subjects}
         store.info.bindings = self._decisions.forget(ids)
-        store.info.sources = store.info.sources_of(staying)
-        sheet = self._decisions.sheet
-        store.commit(keep=self._needed_work(staying), sheet=None if sheet.is_blank else sheet)
+        self._forget_facts(subjects)
+        self._forget_sources(subjects, staying)
+        sheets = [sheet for sheet in (self._decisions.sheet, self._scene_sheet) if not sheet.is_blank]
+        store.commit(keep=self._needed_work(staying), sheets=sheets)
         count = release.header.samples - store.summary.samples
         store.summary.notes.append(f"Withdrew {count} samples of subject {', '.join(sorted(subjects))}.")
         return store.summary

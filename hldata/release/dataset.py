@@ -1,15 +1,20 @@
 """A release as a torch `Dataset`."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import torch
 
 from hldata.errors import HldataError
+from hldata.release import filters
+from hldata.release.facts import fact_columns
 from hldata.release.images import ROLES
+from hldata.release.scene_sheet import SOURCE
 from hldata.release.schema import SPLITS
 from hldata.release.selection import Selection
+from hldata.settings import FilterSettings
 
 if TYPE_CHECKING:
     from hldata.release.reader import Release
@@ -28,12 +33,19 @@ def _tensor(value: Any) -> Any:
 class ReleaseDataset(torch.utils.data.Dataset):
     """See `Release.dataset`."""
 
-    def __init__(self, release: "Release", split: str | None, transform: Transform | None, labelled: bool) -> None:
+    def __init__(
+        self, release: "Release", split: str | None, transform: Transform | None, labelled: bool, where: object
+    ) -> None:
         if split not in (None, *SPLITS):
             raise HldataError(f"There is no split {split!r}. Choose from: {', '.join(SPLITS)}.")
-        usable = Selection(release).rows(["split", *ROLES])
-        rows = [row for row in usable if split in (None, row["split"]) and bool(row["target"]) == labelled]
-        self.release, self.transform, self._rows = release, transform, rows
+        usable = Selection(release)
+        rows = list(usable.rows([*filters.COLUMNS, *ROLES, "facts"]))
+        self._columns = fact_columns(row["facts"] for row in rows)
+        self._columns += [SOURCE] * any(SOURCE in values for values in usable.facts.values.values())
+        rows = list(map(filters.flat, rows))
+        wanted = compress(rows, filters.matching(rows, FilterSettings.parse({"where": where}).where))
+        self._rows = [row for row in wanted if split in (None, row["split"]) and bool(row["target"]) == labelled]
+        self.release, self.transform = release, transform
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -41,6 +53,7 @@ class ReleaseDataset(torch.utils.data.Dataset):
     def __getitem__(self, position: int) -> Any:
         row = self._rows[position]
         sample = {"id": row["id"]} | {role: self.release.image(row[role]) for role in ("input", "target") if row[role]}
+        sample |= {name: row.get(name, "") for name in self._columns}  # A loader can't batch None.
         if row["mask"]:
             sample["mask"] = np.ascontiguousarray(self.release.image(row["mask"])[..., 0])
         sample = self.transform(sample) if self.transform else sample

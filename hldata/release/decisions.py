@@ -72,7 +72,7 @@ class Decisions:
         if not self._info.checksums:
             return []  # Nothing has been committed, so no row has been applied.
         rows = self.sheet.rows()
-        if self._info.maker == "synth":
+        if self._info.maker != "ingest":
             ids = [loosely(row.file.removeprefix("'")) for row in rows]
             return [(_key("file", each), each) for each in ids if len(each) == len(stable_id()) and each.isalnum()]
         exact = {file.source_file: file.photo_id for file in self._files}
@@ -94,7 +94,7 @@ class Decisions:
         key = _key(column, cell)
         seen[key] += 1
         fits = self.fitting(cell, column, is_new=seen[key] > self._bound.get(key, (None, 0))[1])
-        if not fits and self._info.maker == "synth":
+        if not fits and self._info.maker != "ingest":
             raise self.sheet.error(row.line, f"{cell!r} is no sample's id. Copy one from the manifest.")
         if not fits:
             raise self.sheet.error(row.line, f"no file is called {cell!r}.{self._names.suggestion(cell)}")
@@ -125,8 +125,8 @@ class Decisions:
         moved = {thing for row, thing in named if row.scene}
         resolved = []
         for row, thing in named:
-            if self._info.maker == "synth" and (row.scene or row.verdict == "reference"):
-                raise self.sheet.error(row.line, "a synthetic release takes only accept and reject.")
+            if self._info.maker != "ingest" and (row.scene or row.verdict == "reference"):
+                raise self.sheet.error(row.line, "a synthetic or merged release takes only accept and reject.")
             if thing:
                 joins = self._destination(row, moved, seen) if row.scene else None
                 resolved.append((row, thing, Decision(row.verdict, joins)))

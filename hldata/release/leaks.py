@@ -16,6 +16,7 @@ from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.near_duplicates import candidate_pairs, nearly_identical, sketch
 from hldata.imaging.read import read_image
 from hldata.parallel import Workers
+from hldata.release.facts import Facts
 from hldata.release.reader import Release
 from hldata.release.schema import LEDGER, MANIFEST
 
@@ -60,14 +61,13 @@ class Link:
 
 def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
     """What a release's samples show, but for the `rejected`. They have no sketches yet."""
-    shown, is_captured = {}, release.header.maker == "ingest"
-    files = release.rows(LEDGER, ["scene_id", "photo_id", "fingerprint"])
-    fingerprints = {
-        file["photo_id" if is_captured else "scene_id"]: file["fingerprint"] for file in files if file["fingerprint"]
-    }
+    shown, is_captured, pins = {}, release.header.maker == "ingest", Facts.of(release).pins
+    files = [file for file in release.rows(LEDGER, ["scene_id", "photo_id", "fingerprint"]) if file["fingerprint"]]
+    fingerprints = {file[key]: file["fingerprint"] for file in files for key in ("scene_id", "photo_id") if file[key]}
     for row in (row for row in release.rows(MANIFEST, _COLUMNS) if row["id"] not in rejected):
+        row["split"] = pins.get(row["subject_id"], row["split"])
         role = "target" if row["target"] else "input"
-        photo = row["id"] if is_captured else None
+        photo = row["id"] if is_captured or (release.header.maker == "merge" and row["id"] in fingerprints) else None
         if (key := (row["split"], row["subject_id"], row[role], photo)) not in shown:
             path, checksum = release.locate(row[role]), row[f"{role}_sha256"]
             shown[key] = Shown(
@@ -78,7 +78,7 @@ def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
                 photo,
                 checksum,
                 fingerprints.get(photo or row["scene_id"]),
-                group=row["split_group"],
+                group=row["split_group"] or row["subject_id"],
             )
     return list(shown.values())
 

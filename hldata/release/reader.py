@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from hldata.errors import HldataError, UnusableImageError, needs_extra
 from hldata.files import WORK, PathArg, as_path, checksum
 from hldata.imaging import Array, Pixels
+from hldata.imaging.png import encode_png
 from hldata.imaging.read import read_image
 from hldata.outputs import UNFINISHED, current
 from hldata.release.info import INFO, read_info
@@ -34,6 +35,16 @@ class Images:
     input: Pixels
     target: Pixels | None
     mask: Array | None
+
+    def _repr_html_(self) -> str:
+        from hldata.release.notebook import sample_html
+
+        return sample_html(self)
+
+    def _repr_png_(self) -> bytes:
+        from hldata.release.notebook import sample_picture
+
+        return encode_png(sample_picture(self))
 
 
 def _completed(rows: Any, name: str, columns: list[str] | None) -> Any:
@@ -69,8 +80,18 @@ class Release:
 
     @cached_property
     def samples(self) -> "pd.DataFrame":
-        """The manifest: one row per input image."""
-        return self.table(MANIFEST).to_pandas()
+        """The manifest, with the columns of `scenes.csv`: one row per input image."""
+        from hldata.release.facts import Facts, fact_columns, facts_in
+
+        samples = Facts.of(self).applied_to_table(self.table(MANIFEST)).to_pandas()
+        facts = list(map(facts_in, stored := samples.pop("facts")))
+        for column in fact_columns(stored):
+            samples[column] = [each.get(column) for each in facts]
+        return samples
+
+    @cached_property
+    def _images(self) -> "pd.DataFrame":
+        return self.table(MANIFEST, ["id", "input", "target", "mask"]).to_pandas()
 
     @cached_property
     def files(self) -> "pd.DataFrame":
@@ -88,10 +109,14 @@ class Release:
                 for batch in file.iter_batches(1024, [group], columns, use_threads=False):
                     yield _completed(batch, name, columns)
 
-    def rows(self, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+    def rows(
+        self, name: str, columns: list[str] | None = None, is_wanted: Callable[[str], bool] | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """`is_wanted` chooses among a manifest's rows by their `id`."""
         for batch in self.batches(name, columns):
             with self._reading(name):
-                rows = batch.to_pylist()
+                wanted = list(map(is_wanted, batch["id"].to_pylist())) if is_wanted else []
+                rows = (batch if all(wanted) else batch.filter(wanted)).to_pylist()
             yield from rows
 
     @contextmanager
@@ -145,16 +170,22 @@ class Release:
         return data
 
     def dataset(
-        self, split: str | None = None, transform: "Transform | None" = None, *, labelled: bool = True
+        self,
+        split: str | None = None,
+        transform: "Transform | None" = None,
+        *,
+        labelled: bool = True,
+        where: Mapping[str, Any] | None = None,
     ) -> "ReleaseDataset":
         """A torch `Dataset` of one split's pairs, or all; or of the unlabelled shots. Rejected samples are left out.
 
         An item is a dict of `id` and the 8-bit arrays `input`, `target` and `mask`, which `transform` may replace.
-        Those three, if still arrays, then become float tensors, channels first, from 0 to 1.
+        Those three, if still arrays, then become float tensors, channels first, from 0 to 1. An item also has the
+        columns of `scenes.csv`. `where` keeps the samples that have these values, as in `{"setting": "outdoor"}`.
         """
         with needs_extra("train"):
             from hldata.release.dataset import ReleaseDataset
-        return ReleaseDataset(self, split, transform, labelled)
+        return ReleaseDataset(self, split, transform, labelled, where)
 
     def image(self, name: str) -> Pixels:
         """The image at a path from the manifest."""
@@ -166,13 +197,13 @@ class Release:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {sample_id: position for position, sample_id in enumerate(self.samples["id"])}
+        return {sample_id: position for position, sample_id in enumerate(self._images["id"])}
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return len(self._images)
 
     def __getitem__(self, key: int | str) -> Images:
-        row = self.samples.iloc[self._positions[key] if isinstance(key, str) else key]
+        row = self._images.iloc[self._positions[key] if isinstance(key, str) else key]
         target, mask = (self.image(name) if isinstance(name, str) else None for name in (row["target"], row["mask"]))
         return Images(self.image(row["input"]), target, None if mask is None else mask[..., 0] > 127)
 
@@ -181,6 +212,11 @@ class Release:
 
     def __repr__(self) -> str:
         return f"Release({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        from hldata.release.notebook import release_html
+
+        return release_html(self)
 
 
 def open(path: PathArg) -> Release:

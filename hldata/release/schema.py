@@ -72,6 +72,7 @@ class Sample(_Row):
     tone: Annotated[str | None, "JSON: the fit that turned the scene's reference into this target."] = None
     parameters: Annotated[str | None, "JSON: all that was drawn at random for a synthetic sample."] = None
     words: Annotated[list[Word] | None, "The text, where it is known."] = None
+    facts: Annotated[str | None, "JSON: the columns of scenes.csv in the release that the sample came from."] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +102,7 @@ class FileRecord(_Row):
 
 TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
 OPTIONAL_COLUMNS = {
-    MANIFEST: ("split_group",),
+    MANIFEST: ("split_group", "facts"),
     LEDGER: (
         "photo_id",
         "subject_id",

@@ -7,7 +7,7 @@ rename. Only then are unused images and working files deleted.
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,12 +20,18 @@ from hldata.errors import HldataError, LossError
 from hldata.files import WORK, checksum, files_under, write_atomically
 from hldata.outputs import COMMITTED, check_output, claimed, current, locked
 from hldata.receipts import Receipt
+from hldata.release import scene_names
+from hldata.release.csv_file import CsvFile
+from hldata.release.facts import Facts
 from hldata.release.images import ROLES, ImageStore
-from hldata.release.info import INFO, Info
+from hldata.release.info import INFO, Info, renamed
 from hldata.release.losses import Fate
 from hldata.release.page import ReleasePage
+from hldata.release.pins import refuse_unasked_moves
 from hldata.release.reader import Release
-from hldata.release.schema import LEDGER, MANIFEST, PAGE, FileRecord, Sample
+from hldata.release.scene_names import SceneNames
+from hldata.release.scene_sheet import SCENES, SceneSheet
+from hldata.release.schema import LEDGER, MANIFEST, PAGE, FileRecord, Sample, Split
 from hldata.release.sheet import DECISIONS, Sheet
 from hldata.release.summary import Summary
 from hldata.release.tables import TableWriter
@@ -58,6 +64,9 @@ class Store:
         self._page = ReleasePage()
         self._fates: dict[str, Fate] = {}
         self._images_used, self._scenes, self._subjects = set[str](), set[str](), set[str]()
+        self._sources: set[tuple[str, str]] = set()
+        """The samples' sources, each as it was given and as it is called."""
+        self.pins: dict[str, Split] = {}
 
     def add(self, samples: Iterable[Sample] = (), files: Iterable[FileRecord] = ()) -> None:
         summary = self.summary
@@ -82,13 +91,42 @@ class Store:
                 summary.problems.append(file)
         summary.scenes, summary.subjects = len(self._scenes), len(self._subjects)
 
+    def follow_scene_sheet(self) -> None:
+        """Once all rows are added, give them the splits and sources of `scenes.csv`, and bind its names.
+
+        Raises for rows of the sheet that are unclear, or at odds now that subjects have been joined.
+        """
+        if self.earlier is None or not (rows := (sheet := SceneSheet(self.earlier.path)).rows()):
+            self.info.scene_bindings = {}
+            return
+        samples, ledger = self._manifest.take_back(), self._ledger.take_back()
+        files = list(map(FileRecord.of, ledger(None)))
+        before, now = SceneNames.of(self.earlier), SceneNames(samples(scene_names.COLUMNS), files, self.info)
+        names = [name for row in rows for name in row.names]
+        now.bindings = before.carried_to(now, before.bind(names))  # A row means the names of its own time.
+        facts = Facts(sheet, now)
+        splits = {row["subject_id"]: row["split"] for row in self.earlier.rows(MANIFEST, ["subject_id", "split"])}
+        refuse_unasked_moves(sheet, before, now, splits)
+        self.pins, self.info.scene_bindings = facts.pins, now.bind(name for name in names if not now.is_id(name[1]))
+        self._page, self.summary.samples = ReleasePage(), 0
+        for counter in (self.summary.kinds, self.summary.splits, self.summary.references):
+            counter.clear()
+        for row in samples(None):
+            said = facts.applied(row)
+            self._sources.add((row["source"], said["source"]))
+            self.add([Sample.of(row | {"split": said["split"], "source": said["source"]})])
+        for file in files:
+            self._ledger.append(replace(file, split=file.split and self.pins.get(str(file.subject_id), file.split)))
+
     def fate_of(self, released: dict[str, Any]) -> Fate | None:
-        """What the rows added so far make of a row of the earlier manifest."""
-        return self._fates.get(released["id"])
+        """What the rows added so far make of a row of the earlier manifest. A move that is pinned is no loss."""
+        fate = self._fates.get(released["id"])
+        return replace(fate, split=released["split"]) if fate and released["subject_id"] in self.pins else fate
 
     def receipt(self, *asked: object) -> Receipt:
         rows = [(row.file, row.verdict, row.scene) for row in Sheet(self.root).rows()]
-        return Receipt(self.work.folder / _RECEIPT, self.root, (*asked, rows))
+        facts = [(row.names, row.values) for row in SceneSheet(self.root).rows()]
+        return Receipt(self.work.folder / _RECEIPT, self.root, (*asked, rows, facts))
 
     def already_done(self, receipt: Receipt) -> Summary | None:
         """The last run's summary, if nothing has changed since."""
@@ -100,18 +138,22 @@ class Store:
         if not self.summary.reasons["unreadable"]:
             receipt.write(_SUMMARY.dump_json((replace(self.summary, path=None),)))
 
-    def commit(self, *, keep: Callable[[str], bool] = lambda _: False, sheet: Sheet | None = None) -> None:
-        """`keep` says which working files are still needed, by name. A `sheet` replaces `decisions.csv`."""
+    def commit(self, *, keep: Callable[[str], bool] = lambda _: False, sheets: Iterable[CsvFile] = ()) -> None:
+        """`keep` says which working files are still needed, by name. The `sheets` replace the release's."""
         self._manifest.close()
         self._ledger.close()
         info, staging = self.info, self._staging
         info.tool_version, info.samples = hldata.__version__, self.summary.samples
+        if self._sources:
+            info.sources = renamed(info.sources, self._sources)
+        for draft in staging.glob("*.draft"):
+            draft.unlink()
         info.withdrawn, info.withdrawn_pictures = sorted(self.withdrawn.marks), list(self.withdrawn.pictures)
         (staging / PAGE).write_bytes(self._page.render(info, self.summary).encode(errors="backslashreplace"))
         info.checksums = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
         unused = [*self.images.unused(self._images_used), *_unused_work(self.work.folder, keep)]
         (staging / _UNUSED).write_text("\n".join(unused))
-        _commit(self.root, info, sheet)
+        _commit(self.root, info, sheets)
 
     @contextmanager
     def _open(self) -> Iterator["Store"]:
@@ -125,18 +167,18 @@ class Store:
             yield self
 
 
-def _commit(root: Path, info: Info, sheet: Sheet | None) -> None:
+def _commit(root: Path, info: Info, sheets: Iterable[CsvFile]) -> None:
     """Add these to what is staged, and make it all count at once."""
     staging = root / WORK / _STAGING
     write_atomically(staging / INFO, info.to_bytes())
-    if sheet:
-        write_atomically(staging / DECISIONS, sheet.to_bytes())
+    for sheet in sheets:
+        write_atomically(staging / sheet.path.name, sheet.to_bytes())
     staging.rename(root / WORK / COMMITTED)
     _move_into_place(root)
 
 
 def _move_into_place(root: Path) -> None:
-    for name in (MANIFEST, LEDGER, PAGE, DECISIONS, INFO):
+    for name in (MANIFEST, LEDGER, PAGE, DECISIONS, SCENES, INFO):
         with suppress(FileNotFoundError):
             (root / WORK / COMMITTED / name).replace(root / name)
     if (unused := root / WORK / COMMITTED / _UNUSED).exists():
@@ -192,9 +234,27 @@ def deciding(root: Path) -> Iterator[tuple[Info, Sheet]]:
         _move_into_place(root)
         info, sheet = Release(root).header, Sheet(root)
         yield info, sheet
-        shutil.rmtree(work / _STAGING, ignore_errors=True)
-        (work / _STAGING).mkdir()
-        _commit(root, info, sheet)
+        _commit_sheet(work, info, sheet)
+
+
+def _commit_sheet(work: Path, info: Info, sheet: CsvFile) -> None:
+    shutil.rmtree(work / _STAGING, ignore_errors=True)
+    (work / _STAGING).mkdir()
+    _commit(work.parent, info, [sheet])
+
+
+def set_facts(root: Path, changes: Mapping[str, Mapping[str, str | None]]) -> Facts:
+    """Write values into `scenes.csv`, by the name of a scene, subject or folder. None empties a cell.
+
+    Returns what the sheet then says. A change that would leave it unclear or at odds raises, and is not saved.
+    """
+    with locked(root) as work:
+        _move_into_place(root)
+        release, sheet = Release(root), SceneSheet(root)
+        sheet.set_values(changes)
+        facts = Facts(sheet, SceneNames.of(release))
+        _commit_sheet(work, release.header, sheet)
+    return facts
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,20 @@ class TableWriter:
     def close(self) -> None:
         self._flush()
         self._file.close()
+
+    def take_back(self) -> Callable[[list[str] | None], Iterator[dict[str, Any]]]:
+        """Start the table again. Returns what reads some or all columns of the rows that it had."""
+        from pyarrow import parquet
+
+        self.close()
+        self._file, draft = None, self._path.replace(self._path.with_suffix(".draft"))
+
+        def rows(columns: list[str] | None) -> Iterator[dict[str, Any]]:
+            with parquet.ParquetFile(draft) as file:
+                for batch in file.iter_batches(1024, columns=columns, use_threads=False):
+                    yield from batch.to_pylist()
+
+        return rows
 
     def abandon(self) -> None:
         if self._file:

@@ -146,4 +146,4 @@ def from_release(path: Path, *, every_kind: bool) -> Dataset:
         for row in Selection(release).rows(columns)
         if (every_kind or row["kind"] == "highlight") and row["target"]
     ]
-    return Dataset("release", items, terms=release.header.licence, release=release)
+    return Dataset("release", items, terms=release.header.terms, release=release)

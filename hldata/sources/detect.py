@@ -31,7 +31,9 @@ def find_dataset(
     Of a release, blurred pairs are taken only with `every_kind`, and there must be some unless it `may_be_empty`.
     """
     wanted = (layout or "").strip().lower()
-    if wanted == "release" or (not wanted and (read_info(source) or owner_of(source) in ("ingest", "synth", "subset"))):
+    if wanted == "release" or (
+        not wanted and (read_info(source) or owner_of(source) in ("ingest", "synth", "subset", "merge"))
+    ):
         dataset = from_release(source, every_kind=every_kind)
         if not dataset.items and not may_be_empty:
             wanted = "pairs" if every_kind else "highlight pairs to blur"

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from hldata.release.lineage import Lineage
 from hldata.release.losses import Fate, refuse_losses
 from hldata.release.reader import Release
 from hldata.release.schema import MANIFEST, FileRecord
+from hldata.release.selection import Selection
 from hldata.release.sheet import Sheet
 from hldata.release.store import Store, changing
 from hldata.release.summary import Summary
@@ -153,6 +154,7 @@ class _Job:
         else:
             for scene in self.workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
                 store.add(scene.samples)
+        store.follow_scene_sheet()
         refuse_losses(guarded, store.fate_of, cause)
 
         store.info.bindings = decisions.bindings()
@@ -210,8 +212,9 @@ class _Job:
         kept = {} if self._splits_anew else {row["subject_id"]: row["split"] for row in self.released}
         root = store.images.root
         made = placed(items, made, self.settings, kept, root, self.workers, carve_val=dataset.carve_val)
-        for scene in made:
-            store.add(scene.samples)
+        inherited = self._inherit(dataset.release) if dataset.release is not None else {}
+        for item, scene in zip(items, made, strict=True):
+            store.add(replace(sample, **inherited.get(item.sample_id, {})) for sample in scene.samples)
         self._add_ledger(dataset, made)
         if store.earlier is None and not store.summary.samples and store.summary.problems:
             first = store.summary.problems[0]
@@ -220,6 +223,13 @@ class _Job:
             )
         if dataset.release is not None:
             dataset.release.check_none_withdrawn()
+
+    def _inherit(self, release: Release) -> dict[str | None, dict[str, Any]]:
+        """Record the release as the origin. Returns, by its samples' ids, the columns that they pass on."""
+        usable = Selection(release)
+        self.store.info.origins = [usable.origin(printable(release.path.resolve().name), len(self.items))]
+        columns = ["facts", "split_group"]
+        return {row["id"]: {name: row[name] for name in columns if row[name]} for row in usable.rows(columns)}
 
     def _add_ledger(self, dataset: Dataset, made: list[Made]) -> None:
         rows: dict[str, FileRecord] = {}  # Several inputs can share a target, which still has one row.
