@@ -1,7 +1,7 @@
 """Score outputs against targets, always beside the untouched input."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any
@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from hldata.baseline.corpus import read, spread, trusted
-from hldata.baseline.ocr import Reader, recall, words_of
+from hldata.baseline.ocr import Piece, Reader, character_error_rate, recall, words_of
 from hldata.imaging import Array, Pixels
 from hldata.imaging.metrics import SSIM_BORDER, psnr, ssim_map
 from hldata.imaging.view import smooth
 from hldata.parallel import progress
+from hldata.release import filters
+from hldata.release.facts import fact_columns, facts_in
+from hldata.release.scene_sheet import PERSONAL_DATA, TRANSCRIPT
 
 Row = dict[Hashable, Any]
 Producer = Callable[[Row, Pixels], Pixels]
@@ -28,9 +31,14 @@ MEASURES = {
     "ssim_outside": "SSIM outside glare",
     "colour_error": "Colour error outside glare",
     "recall": "Word recall",
+    "cer": "Character error rate",
 }
 GROUPINGS = ("source", "kind", "grade", "reference_kind")
+ESTIMATES = "Every target here is fused, so these scores are against estimates."
+NO_OCR = 'Word recall and the character error rate were not measured. They need the ocr extra: pip install ".[ocr]"'
 _RESAMPLES = 2000
+_MOST_GROUPS = 30
+"""A column of the user's with more values than this names scenes, and is no grouping."""
 
 
 def measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
@@ -50,43 +58,92 @@ def measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
     }
 
 
-def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | None, most_read: int) -> pd.DataFrame:
-    """`samples` with a column per measure and side, such as `psnr_input`. At most `most_read` are read by OCR."""
+def untouched(_: Row, shot: Pixels) -> Pixels:
+    return shot
+
+
+def _measure_text(seen: list[Piece], row: Row, in_target: list[Piece]) -> dict[str, float]:
+    """The truth is the user's transcript, or else the stored words, or else what was read in the target.
+
+    Words that the frame cuts are not stored, so what is read beside the stored ones is no error.
+    """
+    texts = counted = [piece.text for piece in seen]
+    if transcript := facts_in(row["facts"]).get(TRANSCRIPT):
+        truth = [transcript]
+    elif isinstance(words := row["words"], list) and words:
+        truth = [word["text"] for word in words]
+        counted = [piece.within([word["box"] for word in words]) for piece in seen]
+    else:
+        truth = [piece.text for piece in in_target]
+    return {"recall": recall(words_of(texts), words_of(truth)), "cer": character_error_rate(counted, truth)}
+
+
+def score_methods(
+    samples: pd.DataFrame, methods: Mapping[str, Producer], reader: Reader | None, most_read: int
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """Each method's measures, and the target's of text, on the samples' index. OCR reads at most `most_read`."""
     to_read = set(spread(trusted(samples) if len(trusted(samples)) else samples, most_read).index) if reader else set()
-    read_target = lru_cache(maxsize=4)(lambda path: reader(read(path)) if reader else words_of([]))
-    rows = []
+
+    def text_in(image: Pixels) -> list[Piece]:
+        return reader.pieces(image) if reader else []
+
+    text_at = lru_cache(maxsize=4)(lambda path: text_in(read(path)))
+    rows, target_rows = {name: list[dict[str, float]]() for name in methods}, {}
     with progress("Scoring", len(samples)) as bar, ThreadPoolExecutor(2) as pool:
         for index, row in samples.to_dict("index").items():
             shot, target, glare = read(row["input"]), read(row["target"]), read(row["mask"])[..., 0] > 127
-            sides = {"input": shot, "output": produce(row, shot)}
-            measured = zip(sides, pool.map(partial(measure, target=target, glare=glare), sides.values()), strict=True)
-            figures = {f"{name}_{side}": value for side, values in measured for name, value in values.items()}
-            if reader and index in to_read:
-                readings = {side: reader(image) for side, image in sides.items()} | {
-                    "target": read_target(row["target"])
-                }
-                stored = words_of(word["text"] for word in row["words"]) if isinstance(row["words"], list) else None
-                figures |= {
-                    f"recall_{side}": recall(seen, stored or readings["target"]) for side, seen in readings.items()
-                }
-            rows.append(figures)
+            outputs = [produce(row, shot) for produce in methods.values()]
+            measured = list(pool.map(partial(measure, target=target, glare=glare), outputs))
+            if index in to_read:
+                in_target = text_at(row["target"])
+                target_rows[index] = _measure_text(in_target, row, in_target)
+                for figures, output in zip(measured, outputs, strict=True):
+                    figures |= _measure_text(text_in(output), row, in_target)
+            for name, figures in zip(methods, measured, strict=True):
+                rows[name].append(figures)
             bar.update()
-    return samples.join(pd.DataFrame(rows, samples.index))
+    scores = {name: pd.DataFrame(each, samples.index) for name, each in rows.items()}
+    return scores, pd.DataFrame.from_dict(target_rows, "index")
+
+
+def score_samples(samples: pd.DataFrame, produce: Producer, reader: Reader | None, most_read: int) -> pd.DataFrame:
+    """`samples` with a column per measure and side, such as `psnr_input`."""
+    scores, target = score_methods(samples, {"input": untouched, "output": produce}, reader, most_read)
+    for side, figures in (scores | {"target": target}).items():
+        samples = samples.join(figures.add_suffix(f"_{side}"))
+    return samples
+
+
+def mean_interval(values: pd.Series, subjects: pd.Series) -> list[float] | None:
+    """The 95% interval of the mean, from resampling whole subjects. One subject gives none."""
+    sums, counts = values.groupby(subjects).agg(["sum", "count"]).to_numpy().T
+    rng = np.random.default_rng(0)
+    picks = (rng.integers(len(sums), size=(_RESAMPLES // 10, len(sums))) for _ in range(10))
+    means = np.concatenate([sums[pick].sum(axis=1) / counts[pick].sum(axis=1) for pick in picks])
+    return np.quantile(means, [0.025, 0.975]).tolist() if len(sums) > 1 else None
+
+
+def flat_rows(samples: pd.DataFrame) -> list[dict[str, Any]]:
+    """As filters take them."""
+    rows: Any = samples[[*filters.COLUMNS, "facts"]].assign(release=samples["name"]).to_dict("records")
+    return list(map(filters.flat, rows))
+
+
+def column_of(samples: pd.DataFrame, name: str) -> pd.Series:
+    """A column of the manifest or of the user's, as text. Values that differ only in letter case are made one."""
+    spellings, texts = dict[str, str](), (filters.text_of(row.get(name)) for row in flat_rows(samples))
+    return pd.Series([spellings.setdefault(text.casefold(), text) or None for text in texts], samples.index, object)
 
 
 def _figure(scored: pd.DataFrame, name: str) -> dict[str, Any] | None:
-    """Means over samples, and the gain's 95% interval from resampling whole subjects."""
+    """Means over samples, and the gain's interval."""
     before, after = f"{name}_input", f"{name}_output"
     if before not in scored or (rows := scored.dropna(subset=[before, after])).empty:
         return None
-    sums, counts = (rows[after] - rows[before]).groupby(rows["subject_id"]).agg(["sum", "count"]).to_numpy().T
-    rng = np.random.default_rng(0)
-    picks = (rng.integers(len(sums), size=(_RESAMPLES // 10, len(sums))) for _ in range(10))
-    gains = np.concatenate([sums[pick].sum(axis=1) / counts[pick].sum(axis=1) for pick in picks])
     sides = {
         side: float(rows[f"{name}_{side}"].mean()) for side in ("input", "output", "target") if f"{name}_{side}" in rows
     }
-    interval = np.quantile(gains, [0.025, 0.975]).tolist() if len(sums) > 1 else None
+    interval = mean_interval(rows[after] - rows[before], rows["subject_id"])
     return sides | {"gain": sides["output"] - sides["input"], "interval": interval, "samples": len(rows)}
 
 
@@ -100,15 +157,18 @@ def summarise(scored: pd.DataFrame, split: str) -> dict[str, Any]:
     counted, notes = trusted(scored), []
     if counted.empty:
         counted = scored
-        notes.append("Every target here is fused, so these scores are against estimates.")
+        notes.append(ESTIMATES)
     elif len(counted) < len(scored):
         notes.append("Fused pairs are scored apart, and left out of the other figures.")
     if "recall_input" not in scored:
-        notes.append('Word recall was not measured. It needs the ocr extra: pip install ".[ocr]"')
+        notes.append(NO_OCR)
     by = {
         column: {
             name: _group(rows) for name, rows in (scored if column == "reference_kind" else counted).groupby(column)
         }
         for column in GROUPINGS
     }
+    for column in (name for name in fact_columns(counted["facts"]) if name not in (TRANSCRIPT, PERSONAL_DATA)):
+        if (values := column_of(counted, column)).nunique() <= _MOST_GROUPS:
+            by[column] = {name: _group(rows) for name, rows in counted.groupby(values)}
     return {"split": split, "measures": MEASURES, "overall": _group(counted), "by": by, "notes": notes}
