@@ -5,7 +5,7 @@ import loky
 import pytest
 
 import hldata
-from helpers import card, save, shoot, surface
+from helpers import SMALL, camera_card, card, save, shoot, surface
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
@@ -14,6 +14,13 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 def one_process(monkeypatch):
     """Small jobs finish before a pool has started. Tests of the pool ask for their workers."""
     monkeypatch.setattr(loky, "cpu_count", lambda: 1)
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_personal_data(request, monkeypatch):
+    """OCR takes a second a picture, so only the tests of that search have the extra."""
+    if request.path.name != "test_personal_data.py":
+        monkeypatch.setattr("hldata.publish.personal_data.is_installed", lambda: False)
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +53,23 @@ def _captured(tmp_path_factory):
 def captured(_captured, tmp_path):
     """A copy to change. Its sources are in `photos` beside it."""
     return hldata.open(shutil.copytree(_captured, tmp_path / "captured") / "release")
+
+
+@pytest.fixture(scope="session")
+def _cards(tmp_path_factory):
+    """Tiny and quick to change: two subjects in `DCIM/indoor` and one in `DCIM/outdoor`, of two pairs each."""
+    root = tmp_path_factory.mktemp("cards")
+    camera_card(root / "DCIM" / "indoor", 1)
+    camera_card(root / "DCIM" / "outdoor", 2, 1)
+    hldata.ingest(root / "DCIM", root / "cards", workers=1, split="1,0,0", **SMALL)
+    hldata.synth(out=root / "drawn", count=4, split="0.5,0,0.5", licence="CC0-1.0", workers=1, **SMALL)
+    return root
+
+
+@pytest.fixture
+def cards(_cards, tmp_path, monkeypatch):
+    """Work in a folder that has `DCIM`, its release `cards`, and the synthetic release `drawn`."""
+    monkeypatch.chdir(shutil.copytree(_cards, tmp_path / "work"))
 
 
 @pytest.fixture

@@ -1,11 +1,14 @@
 """An export's metadata in MLCommons Croissant 1.0."""
 
+import datetime
 from typing import Any
 
 import pyarrow as pa
 
-from hldata.publish.card import Contents, meanings
+from hldata.publish.card import CARD, meanings
+from hldata.publish.contents import Contents
 from hldata.publish.formats import SAMPLES, row_schema
+from hldata.publish.hub import licence_url
 from hldata.release.images import ROLES
 
 CROISSANT = "croissant.json"
@@ -45,6 +48,27 @@ def _field(name: str, meaning: str, kind: str, origin: dict[str, Any]) -> dict[s
     return {"@type": "cr:Field", "@id": f"samples/{name}", "description": meaning, "dataType": kind, "source": source}
 
 
+def _about(contents: Contents) -> dict[str, Any]:
+    """The spec requires those of the first group. What the authors have not stated is marked as that."""
+    about, unstated = contents.about, "Not stated"
+    creators = [{"@type": "sc:Person", "name": name} for name in about.authors]
+    required = {
+        "name": contents.name,
+        "description": " ".join(filter(None, (about.description, contents.description))),
+        "license": licence_url(contents.licence) or contents.licence or unstated,
+        "url": about.url or CARD,
+        "creator": creators or [{"@type": "sc:Organization", "name": unstated}],
+        "datePublished": (about.date or datetime.date.today()).isoformat(),
+    }
+    optional = {
+        "version": about.version,
+        "citeAs": about.citation,
+        "rai:dataUseCases": about.intended_use,
+        "rai:personalSensitiveInformation": about.consent,
+    }
+    return required | {key: value for key, value in optional.items() if value}
+
+
 def croissant(contents: Contents, checksums: dict[str, str]) -> dict[str, Any]:
     """`checksums` are those of the export's data files."""
     if contents.format == "hf":
@@ -60,17 +84,25 @@ def croissant(contents: Contents, checksums: dict[str, str]) -> dict[str, Any]:
         ]
         if contents.format == "folders":
             files += [_files(f"{role}-images", f"*/{role}/*.png", "image/png") for role in ROLES]
-    said = meanings()
+    said = meanings(contents)
     fields += [
-        _field(each.name, said[each.name], _TYPES[each.type], origin) for each in row_schema() if each.type in _TYPES
+        _field(each.name, said[each.name], _TYPES[each.type], origin)
+        for each in row_schema(contents.own_columns)
+        if each.type in _TYPES
     ]
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
-        "name": contents.name,
-        "description": contents.description,
-        "license": contents.licence or "Not stated",
+        **_about(contents),
         "distribution": files,
-        "recordSet": [{"@type": "cr:RecordSet", "@id": "samples", "name": "samples", "field": fields}],
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": "samples",
+                "name": "samples",
+                "key": {"@id": "samples/id"},
+                "field": fields,
+            }
+        ],
     }

@@ -3,165 +3,152 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from PIL import Image
 
 from hldata.errors import HldataError
-from hldata.files import PathArg, as_path, checksum, files_under
-from hldata.outputs import EXPORT_SUMS, claimed, made_from, read_object, set_aside
-from hldata.parallel import Workers, progress
-from hldata.publish.card import CARD, Contents, dataset_card, is_as_written
+from hldata.files import PathArg, as_path, as_paths, checksum, files_under
+from hldata.outputs import EXPORT_SUMS, claimed
+from hldata.parallel import progress
+from hldata.publish import personal_data
+from hldata.publish.about import About
+from hldata.publish.baseline import baseline_scores
+from hldata.publish.card import CARD, EXAMPLES, dataset_card
+from hldata.publish.contents import Contents
 from hldata.publish.croissant import CROISSANT, croissant
-from hldata.publish.formats import COLUMNS, SAMPLES, WRITERS, Exported, row_schema
-from hldata.release import lineage
+from hldata.publish.formats import COLUMNS, SAMPLES, UNLABELLED, WRITERS, Exported, row_schema, write_table
+from hldata.publish.replacing import check_same_source, replace_export
+from hldata.release.collection import Collection
+from hldata.release.display import contact_sheet
+from hldata.release.filters import flat
 from hldata.release.images import ROLES
-from hldata.release.leaks import find_links, refuse_leaks, shown_in, with_sketches
-from hldata.release.reader import Release
+from hldata.release.licences import check_licence
 from hldata.release.schema import SPLITS
-from hldata.release.selection import Selection
 from hldata.settings import ExportSettings
-from hldata.sources.walk import printable
-
-SUMS = EXPORT_SUMS
-_OWN_LINE = re.compile(
-    r"([0-9a-f]{64})  (README\.md|croissant\.json|samples\.parquet|data/\w+-\d{5}\.parquet|[\w-]+-\d{6}\.tar"
-    r"|[\w-]+/(?:input|target|mask)/[\w-]+\.png)"
-)
 
 
 @dataclass(frozen=True)
 class Export:
+    """`unstated` are the keys of the card's file that a reviewer would miss."""
+
     path: Path
     format: str
     samples: int
     splits: dict[str, int]
     files: int
     notes: list[str]
+    unstated: list[str]
 
 
-def _overview(usable: Selection) -> pa.Table:
-    """The few columns that the card counts. Ids and splits become file names, so they are checked."""
-    table, path = usable.table(["subject_id", "split", "kind", "reference_kind"]), usable.release.path
-    ids = table["id"].to_pylist()
-    sound_ids = len(set(ids)) == len(ids) and all(re.fullmatch(r"[\w-]+", each or "") for each in ids)
-    if not sound_ids or not set(table["split"].to_pylist()) <= set(SPLITS):
-        raise HldataError(f"The manifest of {path} has faulty ids or splits. Run hldata verify, and mend it.")
-    if not len(table):
-        raise HldataError(f"{path} has no samples to export.")
-    return table
+def _check_samples(collection: Collection) -> None:
+    """Ids and splits become file names."""
+    for row in collection.rows:
+        if not re.fullmatch(r"[\w-]+", row["id"] or "") or row["split"] not in SPLITS:
+            path = collection.parts[row["release"]].release.path
+            raise HldataError(f"The manifest of {path} has faulty ids or splits. Run hldata verify, and mend it.")
+    if not collection.rows:
+        raise HldataError(f"{', '.join(str(each.path) for each in collection.releases)} has no samples to export.")
 
 
-def _check_no_leak(usable: Selection) -> None:
-    with Workers() as workers:
-        shown = with_sketches(shown_in(usable.release, usable.rejected), workers)
-        refuse_leaks(find_links(shown, workers), "Withdraw one of the two; hldata verify lists every leak.")
+def _contents(collection: Collection, settings: ExportSettings, out: Path) -> Contents:
+    """Raises for whatever must not be published, with the quick checks first."""
+    about = About.read(as_path(settings.card)) if settings.card else About()
+    name = settings.name or about.name or " + ".join(collection.parts)
+    licence, sources = settings.licence or about.licence or collection.licence, collection.sources()
+    _check_samples(collection)
+    check_licence(licence, sources)
+    collection.refuse_leaks()
+    check_same_source(out, collection, name)
+    search = personal_data.search(collection)
+    if search.exposed:
+        subjects = "".join(f"\n  {each}" for each in search.exposed)
+        raise HldataError(
+            f"These subjects may hold personal data, so nothing is exported:{subjects}\n{personal_data.ADVICE}"
+        )
+    baseline = baseline_scores(as_path(settings.run), collection, settings) if settings.run else None
+    return Contents(
+        name,
+        licence,
+        settings.format,
+        about,
+        collection.rows,
+        settings.where,
+        sources,
+        collection.origins(),
+        search,
+        baseline,
+    )
 
 
-def _check_same_source(out: Path, release: Release, name: str) -> None:
-    tables = [out / file for file in _listed(out) if file.endswith(".parquet")]
-    rows = []
-    for path in tables:
-        with suppress(OSError, pa.ArrowException):  # An interrupted export may lack some.
-            rows += pq.ParquetFile(path).read(lineage.COLUMNS).to_pylist()
-    if rows:
-        has_same_name = read_object(out / CROISSANT).get("name") == name
-        made_from(out, release.path, same=lineage.Lineage(release).is_source_of(rows, by_name=has_same_name))
-
-
-def _write(usable: Selection, contents: Contents, folder: Path) -> None:
+def _write_samples(collection: Collection, contents: Contents, folder: Path) -> None:
     """One part for each split. Where a reader expects every sample to have a target, the unlabelled lie apart."""
+    schema, parts = row_schema(contents.own_columns), dict[str, set[str]]()
+    columns = [*COLUMNS, "facts", *ROLES, *(f"{role}_sha256" for role in ROLES)]
 
-    def batches(chosen: pc.Expression) -> Iterator[pa.RecordBatch]:
-        for batch in usable.batches([*COLUMNS, *ROLES, *(f"{role}_sha256" for role in ROLES)]):
-            yield from pa.table(batch).filter(chosen).to_batches()
+    def published(row: dict[str, Any]) -> dict[str, Any]:
+        whole = flat(row)
+        return {name: whole.get(name) for name in schema.names}
 
-    def samples(chosen: pc.Expression) -> Iterator[Exported]:
-        for row in (row for batch in batches(chosen) for row in batch.to_pylist()):
-            images = {
-                role: usable.release.read_checked(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]
-            }
-            yield Exported({name: row[name] for name in COLUMNS}, images)
+    def samples(ids: set[str]) -> Iterator[Exported]:
+        for name, row in collection.samples(columns, ids):
+            read = collection.parts[name].release.read_checked
+            yield Exported(
+                published(row), {role: read(row[role], row[f"{role}_sha256"]) for role in ROLES if row[role]}
+            )
             bar.update()
 
-    paired = pc.field("target").is_valid()
-    with progress("Exporting", contents.totals["samples"]) as bar:
-        for split, counts in contents.counts.items():
-            within = pc.field("split") == split
-            apart = {split: within & paired, f"unlabelled-{split}": within & ~paired}
-            for name, chosen in (
-                apart if counts["unlabelled"] and contents.format != "hf" else {split: within}
-            ).items():
-                WRITERS[contents.format](folder, name, samples(chosen))
+    for row in collection.rows:
+        lies_apart = not row["reference_kind"] and contents.format != "hf"
+        parts.setdefault(f"{UNLABELLED}-{row['split']}" if lies_apart else row["split"], set()).add(row["id"])
+    with progress("Exporting", len(collection.rows)) as bar:
+        for part, ids in parts.items():
+            WRITERS[contents.format](folder, part, samples(ids), schema)
     if contents.format != "hf":
-        with pq.ParquetWriter(folder / SAMPLES, row_schema(), compression="zstd") as file:
-            for batch in usable.batches(COLUMNS):
-                file.write_batch(batch.select(COLUMNS).cast(row_schema()))
+        write_table(folder / SAMPLES, (published(row) for _, row in collection.samples(columns)), schema)
 
 
-def _listed(out: Path) -> dict[str, str]:
-    lines = (out / SUMS).read_text(encoding="utf-8", errors="replace").splitlines() if (out / SUMS).exists() else []
-    return {match[2]: match[1] for match in map(_OWN_LINE.fullmatch, lines) if match}
+def _write_examples(collection: Collection, contents: Contents, folder: Path) -> None:
+    ids, pictures = [row["id"] for row in contents.examples], {}
+    for name, row in collection.samples(list(ROLES), set(ids)):
+        pictures[row["id"]] = [collection.parts[name].release.image(row[role]) for role in ROLES if row[role]]
+    Image.fromarray(contact_sheet(map(pictures.__getitem__, ids))).save(folder / EXAMPLES, quality=90)
 
 
-def _replace(out: Path, staging: Path, names: list[str]) -> list[str]:
-    """Swap the earlier export's files for the staged ones, and touch no others. Returns notes."""
-    earlier = _listed(out)
-    if mine := next((name for name in names if name not in earlier and (out / name).exists()), None):
-        raise HldataError(f"{out / mine} is not from an earlier export, and would be replaced. Move it away.")
-    edited = {
-        out / CARD: lambda path: not is_as_written(path.read_bytes()),
-        out / CROISSANT: lambda path: checksum(path) != earlier.get(CROISSANT),
-    }
-    notes = [set_aside(path) for path, is_edited in edited.items() if path.is_file() and is_edited(path)]
-    for name in earlier:
-        (out / name).unlink(missing_ok=True)
-    for folder in {name.rpartition("/")[0] for name in earlier} - {""}:
-        with suppress(OSError):
-            (out / folder).rmdir()
-            (out / folder).parent.rmdir()
-    (staging / SUMS).replace(out / SUMS)  # First, so that it covers whatever an interruption leaves.
-    for folder in {name.rpartition("/")[0] for name in names}:
-        (out / folder).mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (staging / name).replace(out / name)
-    return notes
+def _stage(collection: Collection, contents: Contents, staging: Path) -> list[str]:
+    """Write the whole export. Returns the files that its `EXPORT_SUMS` lists."""
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir()
+    _write_samples(collection, contents, staging)
+    _write_examples(collection, contents, staging)
+    sums = {name: checksum(Path(entry)) for name, entry in files_under(staging)}
+    for file, text in ((CARD, dataset_card(contents)), (CROISSANT, json.dumps(croissant(contents, sums), indent=2))):
+        (staging / file).write_bytes(f"{text}\n".encode())
+        sums[file] = checksum(staging / file)
+    (staging / EXPORT_SUMS).write_bytes("".join(f"{digest}  {file}\n" for file, digest in sums.items()).encode())
+    return list(sums)
 
 
-def export(release: PathArg, out: PathArg, **options: Any) -> Export:
-    """Write a release to `out` for others to use, with a dataset card and Croissant metadata.
+def export(release: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -> Export:
+    """Write one release or several to `out` for others to use, with a dataset card and Croissant metadata.
 
     `options` are the fields of `ExportSettings`. An earlier export in `out` is replaced once the new one is whole.
     """
-    settings, source, folder = ExportSettings.parse(options), Release(release), as_path(out)
-    with claimed(folder, "export", [source.path]) as work:
-        source.check_tables()
-        table = _overview(usable := Selection(source))
-        _check_no_leak(usable)
-        name = settings.name or printable(source.path.resolve().name)
-        _check_same_source(folder, source, name)
-        contents = Contents.of(name, settings.licence or source.header.licence, settings.format, source, table)
-        shutil.rmtree(staging := work / "staging", ignore_errors=True)
-        staging.mkdir()
-        _write(usable, contents, staging)
-        sums = {name: checksum(Path(entry)) for name, entry in files_under(staging)}
-        for file, text in (
-            (CARD, dataset_card(contents)),
-            (CROISSANT, json.dumps(croissant(contents, sums), indent=2)),
-        ):
-            (staging / file).write_bytes(f"{text}\n".encode())
-            sums[file] = checksum(staging / file)
-        (staging / SUMS).write_bytes("".join(f"{digest}  {file}\n" for file, digest in sums.items()).encode())
-        source.check_none_withdrawn()
-        notes = _replace(folder, staging, list(sums))
-    if usable.rejected:
-        notes.append(f"Left out, as rejected in decisions.csv: {len(usable.rejected)}.")
+    settings, paths, folder = ExportSettings.parse(options), as_paths(release), as_path(out)
+    collection = Collection(paths, settings.where)
+    with claimed(folder, "export", [*paths, *filter(None, [settings.run])]) as work:
+        contents = _contents(collection, settings, folder)
+        files = _stage(collection, contents, work / "staging")
+        collection.check_none_withdrawn()
+        notes = replace_export(folder, work / "staging", files)
+    if rejected := sum(len(part.rejected) for part in collection.parts.values()):
+        notes.append(f"Left out, as rejected in decisions.csv: {rejected}.")
+    if contents.search.is_incomplete:
+        notes.append(personal_data.NOT_SEARCHED)
     if not contents.licence:
         notes.append("No licence is stated. Give --licence before you publish.")
-    return Export(folder, settings.format, len(table), contents.splits, len(sums) + 1, notes)
+    unstated = contents.about.unstated(has_photographs=bool(contents.search.subjects))
+    return Export(folder, settings.format, len(collection.rows), contents.splits, len(files) + 1, notes, unstated)

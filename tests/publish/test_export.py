@@ -73,7 +73,7 @@ def test_croissant_card_and_what_stays_behind(captured, tmp_path, form):
     hldata.export(captured.path, out := tmp_path / "out", format=form)
     records = list(mlcroissant.Dataset(out / "croissant.json").records("samples"))
     assert sorted(record["samples/id"].decode() for record in records) == sorted(captured.samples["id"])
-    assert json.loads((out / "croissant.json").read_text())["license"] == "CC-BY-4.0"
+    assert json.loads((out / "croissant.json").read_text())["license"] == "https://spdx.org/licenses/CC-BY-4.0.html"
     assert "| train | 3 | 3 | 2 | 1 |" in (out / "README.md").read_text()
     files = contents(out)
     tables = [str(pq.read_table(path).to_pylist()).encode() for path in out.rglob("*.parquet")]
