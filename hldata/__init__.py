@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hldata.capture.ingest import ingest
     from hldata.checks.verify import verify
     from hldata.publish.export import export
+    from hldata.publish.merge import merge
     from hldata.publish.subset import subset
     from hldata.publish.withdraw import withdraw
     from hldata.release.reader import Release, open
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from hldata.synthesis.degrade import Degrade, replay
     from hldata.synthesis.synth import synth
     from hldata.workflows.audit import audit
+    from hldata.workflows.compare import compare
     from hldata.workflows.demo import demo
     from hldata.workflows.run import run
     from hldata.workflows.train import train_baseline
@@ -31,10 +33,12 @@ __all__ = [
     "HldataError",
     "Release",
     "audit",
+    "compare",
     "demo",
     "evaluate",
     "export",
     "ingest",
+    "merge",
     "open",
     "replay",
     "restore",
@@ -51,10 +55,12 @@ _HOMES = {
     "Degrade": "synthesis.degrade",
     "Release": "release.reader",
     "audit": "workflows.audit",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "baseline.evaluate",
     "export": "publish.export",
     "ingest": "capture.ingest",
+    "merge": "publish.merge",
     "open": "release.reader",
     "replay": "synthesis.degrade",
     "restore": "baseline.restore",

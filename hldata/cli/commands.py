@@ -81,9 +81,18 @@ def train_baseline(
 
 @app.command()
 @flags(settings.EvaluateSettings)
-def evaluate(release: OneRelease, json: Json = False, **options: Any) -> None:
-    """Score a run, or any method's outputs, on a release."""
-    printing.evaluation(hldata.evaluate(release, **options), json)
+def evaluate(releases: Releases, json: Json = False, **options: Any) -> None:
+    """Score a run, or any method's outputs, on releases."""
+    printing.evaluation(hldata.evaluate(releases, **options), json)
+
+
+@app.command()
+@flags(settings.CompareSettings)
+def compare(
+    releases: Releases, out: Annotated[Path, typer.Option(metavar="DIR")], json: Json = False, **options: Any
+) -> None:
+    """Score several methods, and write a paper's table and figure."""
+    printing.comparison(hldata.compare(releases, out, **options), json)
 
 
 @app.command()
@@ -132,10 +141,17 @@ def review(release: OneRelease, **options: Any) -> None:
 @app.command()
 @flags(settings.ExportSettings)
 def export(
-    release: OneRelease, out: Annotated[Path, typer.Option(metavar="DIR")], json: Json = False, **options: Any
+    releases: Releases, out: Annotated[Path, typer.Option(metavar="DIR")], json: Json = False, **options: Any
 ) -> None:
-    """Write a release for Hugging Face, WebDataset or BasicSR."""
-    printing.exported(hldata.export(release, out, **options), json)
+    """Write releases for Hugging Face, WebDataset or BasicSR."""
+    printing.exported(hldata.export(releases, out, **options), json)
+
+
+@app.command()
+@flags(settings.MergeSettings)
+def merge(releases: Releases, out: ReleaseOut, json: Json = False, **options: Any) -> None:
+    """Join releases into one, whole or in exact numbers."""
+    printing.release(hldata.merge(releases, out, **options), json)
 
 
 @app.command()
@@ -155,7 +171,11 @@ def withdraw(releases: Releases, json: Json = False, **options: Any) -> None:
 @app.command("run")
 @flags(settings.RunSettings)
 def run_recipe(
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml")], json: Json = False, **options: Any
+    recipe: Annotated[
+        Path, typer.Argument(metavar="RECIPE", help="A TOML file, or a bundled recipe's name, such as reference.")
+    ],
+    json: Json = False,
+    **options: Any,
 ) -> None:
     """Run a recipe's steps, skipping those already done."""
     outcomes = hldata.run(recipe, **options)

@@ -70,9 +70,9 @@ def _scores(scores: dict[str, Any]) -> None:
     _say(f"{scores['split']}: {_counted(overall['samples'], 'pair')} of {_counted(overall['subjects'], 'subject')}")
     _say(f"  {'':<28}{'input':>8}{'output':>8}   gain (95% interval)")
     rows = [(label, overall.get(key)) for key, label in scores["measures"].items()]
-    for column in ("kind", "source", "reference_kind"):
-        groups = scores["by"][column]
-        rows += [(f"PSNR, {name}", group["psnr"]) for name, group in groups.items() if len(groups) > 1]
+    for column, groups in scores["by"].items():
+        if len(groups) > 1 and column != "grade":
+            rows += [(f"PSNR, {name}", group["psnr"]) for name, group in groups.items()]
     for label, figure in rows:
         if figure:
             digits = 2 if label.startswith("PSNR") else 3
@@ -85,6 +85,22 @@ def _scores(scores: dict[str, Any]) -> None:
 
 def evaluation(scores: dict[str, Any], as_json: bool) -> None:
     _json(scores) if as_json else _scores(scores)
+
+
+def comparison(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return _json(summary)
+    for name, dataset in summary["datasets"].items():
+        sizes = f"{_counted(dataset['pairs'], 'pair')} of {_counted(dataset['subjects'], 'subject')}"
+        _say(f"{name}, {summary['split']}: {sizes}")
+        _say(f"  {'':<28}" + "".join(f"{measure:>9}" for measure in dataset["cells"]))
+        for method in summary["methods"]:
+            _say(
+                f"  {method[:27]:<28}" + "".join(f"{cells[method]['mean']:9.3f}" for cells in dataset["cells"].values())
+            )
+    for note in summary["notes"]:
+        _say(note)
+    _say(f"Tables, intervals and the figure: {summary['out'] / 'report.html'}")
 
 
 def run(metrics: dict[str, Any], folder: Path, as_json: bool) -> None:
@@ -143,6 +159,8 @@ def audit(summary: dict[str, Any], as_json: bool) -> None:
             )
             test = "" if table["p"] is None else f", p = {table['p']:.2g}"
             _say(f"  Dark channel {label}: {inside}; elsewhere {outside}{test}")
+    for note in summary["personal_data"]["notes"] if summary["personal_data"] else ():
+        _say(note)
     _say(
         f"Plots and the worst pairs: {summary['out'] / 'report.html'}. Each pair's figures are in pairs.csv beside it."
     )
@@ -155,13 +173,16 @@ def exported(result: "Export", as_json: bool) -> None:
     _counts("splits", Counter(result.splits))
     for note in result.notes:
         _say(note)
+    if result.unstated:
+        _say(f"The card does not state: {', '.join(result.unstated)}. Give them in a TOML file, with --card.")
 
 
 def recipe(outcomes: "list[Outcome]", as_json: bool) -> None:
     if as_json:
         return _json(outcomes)
-    printers: dict[str, Any] = dict.fromkeys(("ingest", "synth", "subset"), release)
+    printers: dict[str, Any] = dict.fromkeys(("ingest", "synth", "subset", "merge"), release)
     printers |= {"verify": verification, "audit": audit, "evaluate": evaluation, "export": exported}
+    printers |= {"compare": comparison}
     for number, outcome in enumerate(outcomes, 1):
         _say(f"{number}. {outcome.command}{f' {outcome.out}' if outcome.out else ''}: {outcome.status}")
         if outcome.result is not None and outcome.command in printers:
