@@ -1,16 +1,17 @@
 """Read a TOML recipe into checked steps."""
 
-import difflib
 import itertools
 import os
-import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hldata import settings
 from hldata.errors import HldataError
+from hldata.publish.draw import Take
+from hldata.typed import known, read_toml
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,21 @@ COMMANDS = {
     "ingest": Command(settings.IngestSettings, ("sources",)),
     "synth": Command(settings.SynthSettings, ("source",)),
     "subset": Command(settings.SubsetSettings, ("release",)),
+    "merge": Command(settings.MergeSettings, ("releases",)),
     "verify": Command(settings.VerifySettings, ("releases",), writes=False),
     "audit": Command(settings.AuditSettings, ("source",)),
     "train-baseline": Command(settings.TrainSettings, ("releases",)),
     "evaluate": Command(settings.EvaluateSettings, ("release",), writes=False),
+    "compare": Command(settings.CompareSettings, ("releases",)),
     "restore": Command(settings.DeviceSettings, ("photos", "run")),
     "export": Command(settings.ExportSettings, ("release",)),
 }
 _STEP_KEYS = ("command", "each", "must_pass")
-_PATH_OPTIONS = ("fonts", "words", "run", "outputs", "checksums")
+_PATH_OPTIONS = ("fonts", "words", "run", "outputs", "checksums", "card")
 _PATH_IF_ENDING = {"layout": ".toml", "vgg": ".safetensors"}
+_ALIASES = {"release": "releases", "releases": "release", "methods": "method"}
+_TAKE_SEVERAL = ("evaluate", "export")
+"""Their `release` may be a list."""
 
 
 @dataclass(frozen=True)
@@ -55,25 +61,29 @@ class Step:
 
     @property
     def reads(self) -> list[Path]:
-        values = (
-            value if isinstance(value, list) else [value] for key, value in self.arguments.items() if key != "out"
-        )
+        values = (_as_list(value) for key, value in self.arguments.items() if key != "out")
         return [each for some in values for each in some if isinstance(each, Path)]
 
 
-def _known(table: object, keys: Iterable[str], what: str = "key") -> dict[str, Any]:
-    """`table` under the keys' own spelling. Letter case, and `-` for `_`, don't matter."""
-    if not isinstance(table, dict):
-        raise HldataError(f"Expected a table, and found {table!r}.")
-    spelt, found = {key.replace("-", "_"): key for key in keys}, {}
-    for key, value in table.items():
-        if (plain := key.strip().lower().replace("-", "_")) not in spelt:
-            (nearest,) = difflib.get_close_matches(plain, spelt, 1, 0)
-            raise HldataError(f"There is no {what} '{key}'. Did you mean '{spelt[nearest]}'?")
-        if spelt[plain] in found:
-            raise HldataError(f"'{key}' is given twice. Keep one.")
-        found[spelt[plain]] = value
-    return found
+def _as_list(value: object) -> list[Any]:
+    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+
+
+def _bundled() -> dict[str, Path]:
+    """By name. They lie beside the package: in a wheel as `hldata_pipelines`, and in a checkout as `pipelines`."""
+    folders = (Path(settings.__file__).parents[1] / name for name in ("hldata_pipelines", "pipelines"))
+    return {path.stem: path for path in sorted(next(filter(Path.is_dir, folders)).glob("*.toml"))}
+
+
+def find_recipe(given: Path, beside: Path = Path()) -> tuple[Path, bool]:
+    """A recipe's file, and whether it is a bundled one. A file of the user's comes first."""
+    if (beside / given).is_file() or len(given.parts) > 1:
+        return beside / given, False
+    if bundled := _bundled().get(given.name.lower().removesuffix(".toml").replace("_", "-")):
+        return bundled, True
+    raise HldataError(
+        f"{beside / given} does not exist. Check the path, or name a bundled recipe: {', '.join(_bundled())}."
+    )
 
 
 def _path(key: str, value: object, folder: Path) -> Path:
@@ -89,16 +99,20 @@ def _step(name: str, values: dict[str, Any], folder: Path, must_pass: object) ->
     for key in (*command.inputs, *["out"] * command.writes):
         if (value := values.pop(key, None)) in (None, []) and (name, key) != ("synth", "source"):
             raise HldataError(f"It needs '{key}'.")
-        if value is not None and key.endswith("s"):
+        if value is not None and (key.endswith("s") or name in _TAKE_SEVERAL) and key != "out":
             arguments[key] = [_path(key, each, folder) for each in (value if isinstance(value, list) else [value])]
         elif value is not None:
             arguments[key] = _path(key, value, folder)
-    paths = {
+    paths: dict[str, Any] = {
         key: _path(key, value, folder)
         for key, value in values.items()
         if key in _PATH_OPTIONS or str(value).lower().endswith(_PATH_IF_ENDING.get(key, ()))
     }
     checked = command.options.parse(values | paths)
+    if isinstance(checked, settings.CompareSettings):
+        paths["method"] = {method: _path("method", path, folder) for method, path in checked.methods.items()}
+    if isinstance(checked, settings.MergeSettings):
+        list(map(Take.parse, checked.take))
     return Step(name, arguments | {key: getattr(checked, key) for key in values} | paths, must_pass)
 
 
@@ -106,12 +120,12 @@ def _steps(table: object, defaults: dict[str, Any], overrides: dict[str, Any], f
     everything = {*_STEP_KEYS, *(key for command in COMMANDS.values() for key in command.keys)}
     given = {key.strip().lower(): value for key, value in table.items()} if isinstance(table, dict) else {}
     if "command" not in given:
-        _known(table, everything)
+        known(table, everything)
         raise HldataError(f"It needs a 'command', one of: {', '.join(COMMANDS)}.")
-    (name,) = _known({str(given["command"]): None}, COMMANDS, "command")
+    (name,) = known({str(given["command"]): None}, COMMANDS, "command")
     keys = COMMANDS[name].keys
-    own = _known(table, [*keys, *_STEP_KEYS])
-    each = _known(own.pop("each", {}), COMMANDS[name].options.model_fields)
+    own = known(table, [*keys, *_STEP_KEYS], aliases=_ALIASES)
+    each = known(own.pop("each", {}), COMMANDS[name].options.model_fields)
     if not all(isinstance(values, list) and values for values in each.values()):
         raise HldataError("'each' takes lists, as in each.seed = [0, 1].")
     must_pass = own.pop("must_pass", True)
@@ -123,32 +137,44 @@ def _steps(table: object, defaults: dict[str, Any], overrides: dict[str, Any], f
         yield _step(name, values, folder, must_pass)
 
 
-def read_recipe(path: Path, folder: Path, overrides: dict[str, Any]) -> list[Step]:
-    """All steps, checked before any runs. Paths are taken from `folder`."""
+_OPTIONS = {key for command in COMMANDS.values() for key in command.options.model_fields}
+
+
+@contextmanager
+def _blaming(place: object) -> Iterator[None]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise HldataError(f"{path} does not exist. Check the path.") from None
-    except ValueError as error:
-        raise HldataError(f"{path} is not TOML in UTF-8: {error}. Mend it, and save it as UTF-8.") from error
-    where, steps = str(path), list[Step]()
-    try:
-        document = _known(document, ("defaults", "step"))
-        options = {key for command in COMMANDS.values() for key in command.options.model_fields}
-        defaults, tables = _known(document.get("defaults", {}), options), document.get("step")
+        yield
+    except HldataError as error:
+        raise HldataError(f"{place}: {error}") from None
+
+
+def _tables(path: Path, defaults: dict[str, Any], within: tuple[Path, ...] = ()) -> Iterator[tuple[str, Any, Any]]:
+    """Each step's place, table and defaults. An included recipe's come first, under the includer's `defaults`."""
+    document = read_toml(path)
+    with _blaming(path):
+        document = known(document, ("include", "defaults", "step"))
+        defaults, tables = known(document.get("defaults", {}), _OPTIONS) | defaults, document.get("step")
         if not tables or not isinstance(tables, list):
             raise HldataError("It has no steps. Start each with the line [[step]].")
-        where = "--set"
-        overrides = _known(overrides, options)
-        for number, table in enumerate(tables, 1):
-            where = f"{path}, step {number}"
+        if path.resolve() in within:
+            raise HldataError("It includes itself. Take the 'include' out.")
+        names = [_path("include", name, Path()) for name in _as_list(document.get("include", []))]
+        included = [find_recipe(name, path.parent)[0] for name in names]
+    for other in included:
+        yield from _tables(other, defaults, (*within, path.resolve()))
+    yield from ((f"{path}, step {number}", table, defaults) for number, table in enumerate(tables, 1))
+
+
+def read_recipe(path: Path, folder: Path, overrides: dict[str, Any]) -> list[Step]:
+    """All steps, checked before any runs. Paths are taken from `folder`."""
+    with _blaming("--set"):
+        overrides, steps = known(overrides, _OPTIONS), list[Step]()
+    for place, table, defaults in _tables(path, {}):
+        with _blaming(place):
             for step in _steps(table, defaults, overrides, folder):
                 if step.out and step.command != "ingest" and any(step.out == other.out for other in steps):
                     raise HldataError(f"Another step writes {step.out} too. With 'each', put {{its key}} in 'out'.")
                 steps.append(step)
-        if idle := [key for key in overrides if not any(key in COMMANDS[step.command].keys for step in steps)]:
-            where = "--set"
-            raise HldataError(f"No step of {path} takes '{idle[0]}'. Leave it out.")
-    except HldataError as error:
-        raise HldataError(f"{where}: {error}") from None
+    if idle := [key for key in overrides if not any(key in COMMANDS[step.command].keys for step in steps)]:
+        raise HldataError(f"--set: No step of {path} takes '{idle[0]}'. Leave it out.")
     return steps

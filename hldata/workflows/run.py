@@ -14,7 +14,7 @@ from hldata.release.identity import stable_id
 from hldata.release.info import INFO, read_info
 from hldata.settings import RunSettings
 from hldata.sources.walk import walk
-from hldata.workflows.recipe import Step, read_recipe
+from hldata.workflows.recipe import Step, find_recipe, read_recipe
 
 _DONE = ".hldata-steps"
 _NO_BEARING = ("workers", "scheduler")
@@ -77,10 +77,11 @@ def _has_unread_files(command: str, result: Any) -> bool:
 def run(recipe: PathArg, **options: Any) -> list[Outcome]:
     """Run a TOML recipe's steps in order, skipping those already done, up to the first that fails its check.
 
-    `options` are the fields of `RunSettings`; `set` may be a dict.
+    `recipe` is a file, or a bundled recipe's name. `options` are the fields of `RunSettings`; `set` may be a dict.
     """
-    settings, path = RunSettings.parse(options), as_path(recipe)
-    folder = as_path(settings.folder or path.parent)
+    settings = RunSettings.parse(options)
+    path, is_bundled = find_recipe(as_path(recipe))
+    folder = as_path(settings.folder or (Path() if is_bundled else path.parent))
     steps, outcomes = read_recipe(path, folder.absolute(), settings.overrides), list[Outcome]()
     for number, step in enumerate(steps):
         made = [earlier.out for earlier in steps[:number] if earlier.out]

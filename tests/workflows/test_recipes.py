@@ -7,6 +7,8 @@ from safetensors.torch import save_file
 
 import hldata
 from helpers import run_cli, save, shoot, surface
+from hldata.publish.draw import Take
+from hldata.workflows.recipe import find_recipe, read_recipe
 
 ROOT = Path(__file__).parents[2]
 RECIPE = """
@@ -93,7 +95,7 @@ def test_the_reference_recipe_in_miniature(tmp_path):
     assert all(f"target/{scene}-" in published for scene in hldata.open(outcomes[0].out).samples["scene_id"])
 
 
-def test_the_papers_recipes_in_miniature(tmp_path):
+def test_the_papers_recipes_in_miniature(tmp_path, monkeypatch):
     sources, size = tmp_path / "sources", (192, 144)
     for seed, part in enumerate(("LSH/train", "LSH/test", "RD/train", "RD/test")):
         save(sources / part / "gt" / "1.png", clean := surface(seed, size))
@@ -107,18 +109,40 @@ def test_the_papers_recipes_in_miniature(tmp_path):
         save(sources / f"captured/{seed}/glare.png", shoot(surface(seed, size), gain=0.6, glare=(0.5, 0.5)))
         if seed % 4:
             save(sources / f"captured/{seed}/clean.png", shoot(surface(seed, size), gain=0.6))
-    small = {"size": "48x32", "pairs": 1, "unlabelled": 0}
-    assert statuses(ROOT / "pipelines/paper-dataset.toml", folder=tmp_path, set=small) == "d" * 9
-    assert set(hldata.open(tmp_path / "paper/sd1-test").samples["source"]) == {"SD1"}
-
     save_file(
         {"features.0.weight": torch.randn(64, 3, 3, 3), "features.0.bias": torch.zeros(64)},
         tmp_path / "vgg.safetensors",
     )
+    monkeypatch.chdir(tmp_path)
     short = {"steps": 1, "ocr": "off", "vgg": "vgg.safetensors"}
+    outcomes = hldata.run("paper", set=short | {"size": "48x32", "pairs": 1, "unlabelled": 0, "exact": False})
+    assert [outcome.command for outcome in outcomes[8:]] == ["merge", "train-baseline", "train-baseline", "compare"]
+    samples = hldata.open("paper/dataset").samples
+    tested = samples[samples["split"] == "test"]["source"].value_counts().to_dict()
+    made = {name: len(hldata.open(f"paper/{name.lower()}-test")) for name in ("LSH", "RD", "SD1")}
+    assert tested == made | {"captured": 1} and hldata.verify("paper/dataset")
+    assert list(outcomes[-1].result["datasets"]) == ["LSH", "RD", "SD1", "captured", "All"]
+    assert "{Dark channel} & " in Path("paper/comparison/table.tex").read_text()
+    hldata.export("paper/dataset", "hub", format="hf", run="paper/dcp")
+    gain = outcomes[-2].result["scores"]["by"]["source"]["SD1"]["psnr"]
+    assert f"| SD1 | {made['SD1']} | {gain['input']:.2f} → {gain['output']:.2f} |" in Path("hub/README.md").read_text()
+
     outcomes = hldata.run(ROOT / "pipelines/paper-ablations.toml", folder=tmp_path, set=short)
-    assert len({str(outcome.result["training"]["recipe"]) for outcome in outcomes}) == 8
-    assert set(outcomes[0].result["scores"]["by"]["source"]) == {"LSH", "RD", "SD1", "captured"}
+    assert len({str(outcome.result["training"]["recipe"]) for outcome in outcomes[:-1]}) == 8
+    assert len(outcomes[-1].result["methods"]) == 9
+
+
+def test_the_papers_dataset_has_the_papers_counts(tmp_path):
+    steps = {step.out.name: step.arguments for step in read_recipe(find_recipe(Path("Paper_Dataset"))[0], tmp_path, {})}
+    takes = {take.name: take.pairs for take in map(Take.parse, steps["dataset"]["take"])}
+    assert list(takes.values()) == [500, 100, 100, 100, 100] and takes["release=lsh-train,split=train"] == 500
+    captured = [(steps[name]["pairs"], steps[name]["unlabelled"]) for name in ("captured-train", "captured-test")]
+    assert captured == [(1000, 500), (200, 0)]
+    with pytest.raises(hldata.HldataError, match=r"bundled recipe: .*paper-dataset"):
+        hldata.run("papers")
+    (tmp_path / "loop.toml").write_text('include = "loop.toml"\n[[step]]')
+    with pytest.raises(hldata.HldataError, match="includes itself"):
+        hldata.run(tmp_path / "loop.toml")
 
 
 def test_an_audit_follows_its_release(drawn_copy, tmp_path):
