@@ -10,7 +10,6 @@ import numpy as np
 from hldata.capture import limits
 from hldata.capture.compare.measure import Measured
 from hldata.capture.cut.fusion import fuse
-from hldata.capture.cut.legibility import letter_height
 from hldata.capture.cut.window import Framer
 from hldata.capture.decide.verdict import ADVICE, fault_of_pair, kind_in
 from hldata.capture.scene import Scene, SceneFinder
@@ -21,6 +20,7 @@ from hldata.imaging import Array, Pixels, Warp, size_of
 from hldata.imaging.compare import Comparison
 from hldata.imaging.geometry import Frame, Window, local_stretch, project, pull_bent, resize, translation
 from hldata.imaging.glare import glare_mask, sharpened_mask
+from hldata.imaging.legibility import letter_height
 from hldata.imaging.register import Placement, Registrar
 from hldata.imaging.tone import Tone
 from hldata.imaging.view import View, view_size
