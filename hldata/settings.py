@@ -193,11 +193,13 @@ class SynthSettings(DegradeSettings, FrameSettings):
     repair: bool = Field(False, description="Align and tone-match source pairs, as ingest would.")
     fonts: Path | None = Field(None, description="A font, or a folder of fonts, to draw with as well.")
     words: Path | None = Field(None, description="A UTF-8 list of words to draw in place of the built-in ones.")
+    pictures: Path | None = Field(None, description="A picture, or a folder of them, to draw as artwork and desks.")
 
     def recorded(self) -> dict[str, Any]:
         """With only the names of any paths, since a release may be published."""
         recorded = super().recorded()
-        return recorded | {name: Path(recorded[name]).name for name in ("layout", "fonts", "words") if recorded[name]}
+        paths = ("layout", "fonts", "words", "pictures")
+        return recorded | {name: Path(recorded[name]).name for name in paths if recorded[name]}
 
 
 class DeviceSettings(Settings):

@@ -72,6 +72,8 @@ class Sample(_Row):
     tone: Annotated[str | None, "JSON: the fit that turned the scene's reference into this target."] = None
     parameters: Annotated[str | None, "JSON: all that was drawn at random for a synthetic sample."] = None
     words: Annotated[list[Word] | None, "The text, where it is known."] = None
+    letter_height: Annotated[float | None, "From synth: of the target's median letter, in pixels."] = None
+    print_under_glare: Annotated[float | None, "From synth: share of the letters' or words' boxes in the mask."] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +103,7 @@ class FileRecord(_Row):
 
 TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
 OPTIONAL_COLUMNS = {
-    MANIFEST: ("split_group",),
+    MANIFEST: ("split_group", "letter_height", "print_under_glare"),
     LEDGER: (
         "photo_id",
         "subject_id",

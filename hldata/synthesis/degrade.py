@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
@@ -12,17 +12,18 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from hldata.errors import HldataError
-from hldata.imaging import Light, Pixels, Size
+from hldata.imaging import Light, Pixels, Size, size_of
 from hldata.imaging.blur import convolve, gaussian_blur
-from hldata.imaging.colour import brightest, to_linear, to_srgb
+from hldata.imaging.colour import brightest, grey, to_linear, to_srgb
 from hldata.imaging.geometry import Window
+from hldata.imaging.legibility import Print, find_print
 from hldata.release.identity import item_rng
 from hldata.release.images import share
 from hldata.release.reader import Release
 from hldata.release.schema import Kind, grade_of
 from hldata.settings import DegradeSettings, Severity
-from hldata.synthesis.camera import Blur, Sensor, draw_blur, draw_sensor
-from hldata.synthesis.gloss import Highlight, draw_highlight, draw_severity
+from hldata.synthesis.camera import Blur, Sensor, draw_blur, draw_sensor, paper_light, sigmas_for
+from hldata.synthesis.gloss import Gloss, Highlight, draw_highlight, draw_severity
 from hldata.synthesis.renderer import render_glare
 
 KINDS: tuple[Kind, ...] = ("highlight", "blur", "highlight_blur")
@@ -50,12 +51,20 @@ def render(highlight: Highlight, clean: Pixels) -> Glare:
     return Glare(highlight, cv2.copyTo(glare, mask), mask)
 
 
-def draw_glare(rng: np.random.Generator, clean: Pixels, severity: Severity | None = None) -> Glare:
-    """Render a random highlight, again if what shows of it on this print has another severity."""
-    severity, brightness = severity or draw_severity(rng), float(to_linear(clean[::8, ::8]).mean())
+def draw_glare(
+    rng: np.random.Generator,
+    clean: Pixels,
+    severity: Severity | None = None,
+    printed: Print | None = None,
+    gloss: Gloss | None = None,
+) -> Glare:
+    """Render a random highlight, again if it does not show or has another `severity`. Its lamps aim at the print."""
+    boxes = (printed or find_print(clean)).boxes
+    words = (boxes[:, :2] + boxes[:, 2:]) / 2 / size_of(clean)
+    aim, brightness = severity or draw_severity(rng), float(to_linear(clean[::8, ::8]).mean())
     for _ in range(_ATTEMPTS):
-        glare = render(draw_highlight(rng, severity, brightness), clean)
-        if (area := share(glare.mask)) and grade_of(area, 0) == severity:
+        glare = render(draw_highlight(rng, aim, gloss or Gloss(), words, brightness), clean)
+        if (area := share(glare.mask)) and severity in (None, grade_of(area, 0)):
             break
     return glare
 
@@ -69,6 +78,8 @@ class Degradation:
     sensor: Sensor | None = None
     base: str | None = None
     content: Size | None = None
+    follows_print: bool = False
+    """False in the rows of hldata 0.2, which drew other pictures from the same seed."""
 
     def apply(self, image: Pixels, glare: Glare | None = None) -> Pixels:
         """`glare` saves rendering `highlight` again."""
@@ -96,12 +107,34 @@ def _parser() -> TypeAdapter[Degradation]:
     return TypeAdapter(Degradation)
 
 
-def draw_degradation(
-    rng: np.random.Generator, settings: DegradeSettings, glare: Glare | None, *, blurred: bool
-) -> Degradation:
-    gaussian = settings.blur_model() == "gaussian"
-    blur = draw_blur(rng, settings.sigma_range or (1, 3), gaussian=gaussian) if blurred else None
-    return Degradation(glare.highlight if glare else None, blur, None if gaussian else draw_sensor(rng))
+@dataclass
+class Degrader:
+    """Draws the degradations of one clean picture. Its print is looked for when it is needed, unless it is `known`."""
+
+    settings: DegradeSettings
+    clean: Pixels
+    known: Print | None = None
+    gloss: Gloss | None = None
+
+    @cached_property
+    def print(self) -> Print:
+        return self.known or find_print(self.clean)
+
+    @cached_property
+    def _paper(self) -> float:
+        return paper_light(to_linear(grey(self.clean)))
+
+    def glare(self, rng: np.random.Generator) -> Glare:
+        return draw_glare(rng, self.clean, self.settings.severity, self.print, self.gloss)
+
+    def degradation(self, rng: np.random.Generator, glare: Glare | None, *, blurred: bool) -> Degradation:
+        gaussian, blur = self.settings.blur_model() == "gaussian", None
+        if blurred:
+            sigmas = self.settings.sigma_range or sigmas_for(self.print, size_of(self.clean))
+            blur = draw_blur(rng, sigmas, gaussian=gaussian)
+        return Degradation(
+            glare.highlight if glare else None, blur, None if gaussian else draw_sensor(rng, self._paper)
+        )
 
 
 def replay(release: Release, sample_id: str) -> Pixels:
@@ -146,5 +179,6 @@ class Degrade:
             rng = np.random.default_rng(secrets.randbits(64))
         else:
             rng = item_rng(self.seed, hashlib.sha256(image.data).hexdigest(), self.calls)
-        glare = draw_glare(rng, image, self.settings.severity) if "highlight" in self.kind else None
-        return draw_degradation(rng, self.settings, glare, blurred="blur" in self.kind).apply(image, glare)
+        degrader = Degrader(self.settings, image)
+        glare = degrader.glare(rng) if "highlight" in self.kind else None
+        return degrader.degradation(rng, glare, blurred="blur" in self.kind).apply(image, glare)

@@ -4,15 +4,21 @@ Lengths are in frame widths. Slopes and roughness are tangents of the surface's 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from hldata.imaging import Array
 from hldata.settings import Severity
 from hldata.synthesis.noise import log_uniform
 
 Shape: TypeAlias = Literal["point", "spot", "directional", "tube", "window", "ring"]
+Finish: TypeAlias = Literal["laminate", "film", "paper"]
+Outline: TypeAlias = list[tuple[float, float]]
+"""A convex polygon, in shares of the frame."""
+
+AREA_SHAPES = ("tube", "window", "ring")
 
 COVERAGE: dict[Severity, tuple[float, float]] = {
     "glint": (0.004, 0.018),
@@ -20,14 +26,29 @@ COVERAGE: dict[Severity, tuple[float, float]] = {
     "moderate": (0.1, 0.24),
     "severe": (0.29, 0.7),
 }
-_SEVERITY_ODDS = (0.08, 0.14, 0.3, 0.48)
-_SHAPE_ODDS: dict[Shape, float] = {
-    "point": 0.42,
-    "spot": 0.1,
-    "directional": 0.14,
-    "tube": 0.13,
-    "window": 0.16,
-    "ring": 0.05,
+_SEVERITY_ODDS = (0.05, 0.1, 0.3, 0.55)
+_ODDS_OF_AIMING = 0.92
+_AREA_SOFTNESS = 0.45
+"""A lamp with an area fills its reach by its own size, so its coat is smoother by this factor."""
+
+
+@dataclass(frozen=True)
+class _Look:
+    """How a finish shines: the odds of each lamp, the lobe's width against the reach, and the peak against white."""
+
+    shapes: dict[Shape, float]
+    softness: tuple[float, float]
+    peak: tuple[float, float]
+
+
+_LOOKS: dict[Finish, _Look] = {
+    "laminate": _Look(
+        {"point": 0.44, "spot": 0.1, "directional": 0.14, "tube": 0.15, "window": 0.15, "ring": 0.02},
+        softness=(0.4, 0.9),
+        peak=(0.45, 12),
+    ),
+    "film": _Look({"tube": 0.5, "window": 0.35, "point": 0.15}, softness=(0.2, 0.5), peak=(1.2, 12)),
+    "paper": _Look({"point": 0.6, "directional": 0.25, "tube": 0.15}, softness=(0.7, 1.2), peak=(0.3, 3)),
 }
 
 
@@ -65,6 +86,11 @@ class Coat:
     pore_cell: tuple[float, float]
     scratches: int
     seed: int
+    wrinkle: float = 0.0
+    """Of loose film, whose folds run along `angle`."""
+    wrinkle_cell: tuple[float, float] = (1.0, 1.0)
+    ink_sheen: float = 0.0
+    """How much more the darkest ink mirrors than bare paper does. Enough of it outshines the paper."""
 
 
 @dataclass(frozen=True)
@@ -77,20 +103,38 @@ class Highlight:
     peak: float
     coverage: float
     bloom: float
+    outline: Outline | None = None
 
 
-def _draw_lamp(rng: np.random.Generator, shape: Shape, reach: float, strength: float) -> Lamp:
+@dataclass(frozen=True)
+class Gloss:
+    """How a picture may shine. Each of its `finishes` is as likely as another, and nothing shines outside `outline`."""
+
+    finishes: tuple[Finish, ...] = ("laminate", "laminate", "film", "paper")
+    outline: Outline | None = None
+
+
+def _aim(rng: np.random.Generator, words: Array, reach: float) -> tuple[float, float]:
+    """Mostly at one of `words`, which are places in shares of the frame: glare elsewhere seldom spoils a photograph."""
+    if len(words) and rng.random() < _ODDS_OF_AIMING:
+        middle_pull = min(1, reach)  # A wide highlight at the print's edge would lie half outside it.
+        x, y = (1 - middle_pull) * words[rng.integers(len(words))] + middle_pull * np.median(words, axis=0)
+        return float(x), float(y)
+    return rng.uniform(0.15, 0.85), rng.uniform(0.15, 0.85)
+
+
+def _draw_lamp(rng: np.random.Generator, shape: Shape, words: Array, reach: float, strength: float) -> Lamp:
     extent = {
         "tube": (reach * rng.uniform(1.2, 2.5), reach * rng.uniform(0.03, 0.12)),
         "window": (reach * rng.uniform(0.4, 0.9), reach * rng.uniform(0.3, 0.6)),
         "ring": (reach * 0.55, reach * rng.uniform(0.02, 0.08)),
         "spot": (reach * rng.uniform(0.7, 1.2),) * 2,
     }.get(shape, (0.0, 0.0))
-    warmth, green = rng.normal(0, 0.07 if rng.random() < 0.8 else 0.25), rng.normal(0, 0.015)
+    warmth, green = rng.normal(-0.02, 0.07 if rng.random() < 0.8 else 0.2), rng.normal(0, 0.015)
     colour = np.exp([warmth, green, -warmth])
     return Lamp(
         shape=shape,
-        centre=(rng.uniform(0.08, 0.92), rng.uniform(0.08, 0.92)),
+        centre=_aim(rng, words, reach),
         distance=50.0 if shape == "directional" else log_uniform(rng, 0.8, 4),
         extent=extent,
         angle=rng.uniform(0, math.pi) if rng.random() < 0.6 else rng.integers(2) * math.pi / 2 + rng.normal(0, 0.06),
@@ -99,7 +143,7 @@ def _draw_lamp(rng: np.random.Generator, shape: Shape, reach: float, strength: f
     )
 
 
-def _draw_coat(rng: np.random.Generator, roughness: float, reach: float) -> Coat:
+def _draw_coat(rng: np.random.Generator, finish: Finish, roughness: float, reach: float) -> Coat:
     def sometimes(odds: float, value: float) -> float:
         return value if rng.random() < odds else 0.0
 
@@ -107,23 +151,36 @@ def _draw_coat(rng: np.random.Generator, roughness: float, reach: float) -> Coat
         side, stretch = log_uniform(rng, low, high), 1 + sometimes(odds_of_streaks, log_uniform(rng, 1, 12))
         return (side * stretch, side) if rng.random() < 0.5 else (side, side * stretch)
 
-    return Coat(
+    laminate = Coat(
         roughness=roughness,
         anisotropy=1 + sometimes(0.45, log_uniform(rng, 0.1, 2.5)),
         angle=rng.uniform(0, math.pi),
-        metallic=sometimes(0.35, rng.uniform(0.3, 0.95)),
-        occlusion=sometimes(0.75, rng.uniform(0.05, 0.3)),
-        ink_gloss=sometimes(0.5, rng.uniform(-0.6, 0.3)),
+        metallic=sometimes(0.2, rng.uniform(0.3, 0.9)),
+        occlusion=sometimes(0.35, rng.uniform(0.05, 0.2)),
+        ink_gloss=sometimes(0.4, rng.uniform(-0.5, 0.3)),
         bend=(sometimes(0.4, rng.uniform(-0.25, 0.6)), sometimes(0.4, rng.uniform(-0.25, 0.6))),
-        ripple=sometimes(0.7, reach * log_uniform(rng, 0.01, 0.1)),
-        ripple_cell=cell(0.03, 0.2, 0.4),
-        grain=sometimes(0.85, roughness * log_uniform(rng, 0.08, 0.55)),
-        grain_cell=cell(0.002, 0.005, 0.2),
-        emboss=sometimes(0.75, roughness * log_uniform(rng, 0.1, 0.9)),
-        pores=sometimes(0.35, rng.uniform(0.3, 0.9) if rng.random() < 0.7 else -rng.uniform(0.5, 3)),
-        pore_cell=cell(0.002, 0.006, 0.6),
+        ripple=sometimes(0.7, reach * log_uniform(rng, 0.008, 0.05)),
+        ripple_cell=cell(0.04, 0.2, 0.4),
+        grain=sometimes(0.85, roughness * log_uniform(rng, 0.06, 0.45)),
+        grain_cell=cell(0.002, 0.004, 0.2),
+        emboss=sometimes(0.35, roughness * log_uniform(rng, 0.1, 0.7)),
+        pores=sometimes(0.2, rng.uniform(0.3, 0.8) if rng.random() < 0.6 else -rng.uniform(0.5, 3)),
+        pore_cell=cell(0.002, 0.005, 0.6),
         scratches=int(sometimes(0.35, rng.uniform(3, 40))),
         seed=int(rng.integers(2**31)),
+    )
+    if finish == "laminate":
+        return laminate
+    smooth = replace(laminate, metallic=0, occlusion=0, ink_gloss=0, emboss=0, pores=0, scratches=0)
+    if finish == "paper":
+        return replace(smooth, ink_sheen=sometimes(0.75, rng.uniform(0.5, 2.5)), ripple=smooth.ripple / 2)
+    return replace(
+        smooth,
+        anisotropy=1,
+        grain=smooth.grain / 2,
+        ripple=0,
+        wrinkle=reach * rng.uniform(0.25, 0.7),
+        wrinkle_cell=(rng.uniform(0.2, 0.5), log_uniform(rng, 0.03, 0.09)),
     )
 
 
@@ -131,21 +188,26 @@ def draw_severity(rng: np.random.Generator) -> Severity:
     return list(COVERAGE)[rng.choice(len(COVERAGE), p=_SEVERITY_ODDS)]
 
 
-def draw_highlight(rng: np.random.Generator, severity: Severity, brightness: float = 0.3) -> Highlight:
+def draw_highlight(
+    rng: np.random.Generator, severity: Severity, gloss: Gloss, words: Array, brightness: float
+) -> Highlight:
     """`brightness` is the print's mean light: a faint sheen that shows on black is lost on white."""
-    coverage = rng.uniform(*COVERAGE[severity])
-    shape = list(_SHAPE_ODDS)[rng.choice(len(_SHAPE_ODDS), p=list(_SHAPE_ODDS.values()))]
+    finish = gloss.finishes[rng.integers(len(gloss.finishes))]
+    look, coverage = _LOOKS[finish], rng.uniform(*COVERAGE[severity])
+    shape = list(look.shapes)[rng.choice(len(look.shapes), p=list(look.shapes.values()))]
     count = int(rng.choice([1, 2, 3], p=[0.8, 0.14, 0.06]))
     reach = math.sqrt(0.8 * coverage / math.pi / count)
-    lamps = [_draw_lamp(rng, shape, reach, rng.uniform(0.3, 1) if n else 1.0) for n in range(count)]
+    lamps = [_draw_lamp(rng, shape, words, reach, rng.uniform(0.3, 1) if n else 1.0) for n in range(count)]
     camera_distance = log_uniform(rng, 0.9, 2.2)
     slope_per_width = (1 / camera_distance + 1 / lamps[0].distance) / 2
-    softness = log_uniform(rng, 0.12, 0.4) if shape in ("tube", "window", "ring") else rng.uniform(0.3, 0.75)
+    softness = rng.uniform(*look.softness) * (_AREA_SOFTNESS if shape in AREA_SHAPES else 1)
+    least_peak, most_peak = look.peak
     return Highlight(
-        coat=_draw_coat(rng, reach * slope_per_width * softness, reach),
+        coat=_draw_coat(rng, finish, reach * slope_per_width * softness, reach),
         lamps=lamps,
         camera_distance=camera_distance,
-        peak=log_uniform(rng, 0.6 if severity == "glint" else 0.15 + brightness, 4),
+        peak=log_uniform(rng, least_peak + (0.45 if severity == "glint" else brightness), most_peak),
         coverage=coverage,
-        bloom=rng.uniform(0.05, 0.3),
+        bloom=rng.uniform(0.03, 0.2),
+        outline=gloss.outline,
     )

@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Light, Size, size_of
-from hldata.imaging.colour import grey
+from hldata.imaging.colour import BLACK, grey
 from hldata.imaging.geometry import resize
 from hldata.imaging.view import smooth
-from hldata.synthesis.gloss import Coat, Highlight, Lamp
-from hldata.synthesis.noise import smooth_noise
+from hldata.synthesis.camera import paper_light
+from hldata.synthesis.gloss import AREA_SHAPES, Coat, Highlight, Lamp, Outline
+from hldata.synthesis.noise import smooth_noise, white_noise
 
 _COARSE = 64
+_WRINKLE_GRID = 192
 _FRESNEL = 0.04
 
 
@@ -27,14 +29,43 @@ def _coarse_grid(size: Size) -> tuple[Array, Array]:
     return np.meshgrid(x, y * np.float32(size[1] / size[0]))
 
 
+def within(outline: Outline, size: Size) -> Array:
+    """1 inside `outline` and 0 outside, with an antialiased edge."""
+    sixteenths = np.rint(16 * np.multiply(outline, size)).astype(np.int32)
+    inside = cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), sixteenths, 255, cv2.LINE_AA, 4)
+    return inside * np.float32(1 / 255)
+
+
+def _wrinkles(rng: np.random.Generator, coat: Coat, size: Size) -> tuple[Array, Array]:
+    """The slopes of loose film: long folds that wander and fan out, with finer ones on them."""
+    grid = (_WRINKLE_GRID, max(2, min(round(_WRINKLE_GRID * size[1] / size[0]), 4 * _WRINKLE_GRID)))
+    x, y = (cv2.resize(axis, grid) for axis in _coarse_grid(size))
+    cos, sin = math.cos(coat.angle), math.sin(coat.angle)
+    along = (cos * x + sin * y) / coat.wrinkle_cell[0]
+    across = (cos * y - sin * x + smooth_noise(rng, grid, (grid[0] / 3, grid[0] / 3), 0.03)) / coat.wrinkle_cell[1]
+
+    def folds(fineness: float) -> Array:
+        noise = white_noise(rng, (32, 32), coat.wrinkle / fineness**1.3)
+        return cv2.remap(noise, fineness * along, fineness * across, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+
+    steep, gentle = folds(1) + folds(2.7), folds(1.5)
+    slopes = cos * gentle - sin * steep, sin * gentle + cos * steep
+    return cv2.resize(slopes[0], size), cv2.resize(slopes[1], size)
+
+
+def _relief(ink: Array) -> Array:
+    """The print's own fine detail is taken for relief, faint or bold alike, so that the glare follows its surface."""
+    relief = smooth(ink, 2.0) - ink
+    return relief / np.sqrt(cv2.blur(relief * relief, (25, 25)) + 1e-5)
+
+
 def _normal_map(coat: Coat, size: Size, luma: Light) -> tuple[Array, Array, Array]:
     """The coat's slopes across and down, and how open to the light each point lies."""
     rng, width = np.random.default_rng(coat.seed), size[0]
     grain = smooth_noise(rng, size, (max(1, coat.grain_cell[0] * width), max(1, coat.grain_cell[1] * width)))
-    ink = 1 - np.sqrt(smooth(luma, 0.6))
-    # The print's own fine detail is taken for relief, faint or bold alike, so that the glare follows its surface.
-    relief = smooth(ink, 2.0) - ink
-    relief /= np.sqrt(cv2.blur(relief * relief, (25, 25)) + 1e-5)
+    has_relief, flat = coat.emboss or coat.occlusion, np.zeros_like(luma)
+    ink = 1 - np.sqrt(smooth(luma, 0.6)) if has_relief or coat.ink_gloss else flat
+    relief = _relief(ink) if has_relief else flat
     height = cv2.addWeighted(grain, coat.grain * max(1, min(coat.grain_cell) * width), relief, coat.emboss, 0)
     if coat.scratches:
         marks = np.zeros(size[::-1], np.uint8)
@@ -48,7 +79,12 @@ def _normal_map(coat: Coat, size: Size, luma: Light) -> tuple[Array, Array, Arra
     if coat.ripple:
         for slope in slopes:
             slope += smooth_noise(rng, size, (coat.ripple_cell[0] * width, coat.ripple_cell[1] * width), coat.ripple)
+    if coat.wrinkle:
+        for slope, wrinkle in zip(slopes, _wrinkles(rng, coat, size), strict=True):
+            slope += wrinkle
     exposed = cv2.addWeighted(relief, coat.occlusion, ink, coat.ink_gloss, 1)
+    if coat.ink_sheen:
+        exposed *= 1 + coat.ink_sheen * np.maximum(1 - luma / (paper_light(luma) + BLACK), 0)
     if coat.pores:
         pits = smooth_noise(rng, size, (max(1, coat.pore_cell[0] * width), max(1, coat.pore_cell[1] * width)))
         exposed *= 1 - coat.pores * np.clip(2 * pits - 1.4, 0, 1)
@@ -93,7 +129,7 @@ def _lobe(lamp: Lamp, highlight: Highlight, slope_x: Array, slope_y: Array) -> A
     wanted_x, wanted_y, strength = (cv2.resize(field, size) for field in _geometry(lamp, highlight, size))
     wanted_x -= slope_x
     wanted_y -= slope_y
-    area = lamp.shape in ("tube", "window", "ring")
+    area = lamp.shape in AREA_SHAPES
     cos, sin = (turn(lamp.angle if area else coat.angle) / coat.roughness for turn in (math.cos, math.sin))
     along, across = cv2.addWeighted(wanted_x, cos, wanted_y, sin, 0), cv2.addWeighted(wanted_x, -sin, wanted_y, cos, 0)
     length, width = (side * _slope_per_width(lamp, highlight) / coat.roughness for side in lamp.extent)
@@ -106,9 +142,11 @@ def _lobe(lamp: Lamp, highlight: Highlight, slope_x: Array, slope_y: Array) -> A
 
 
 def render_glare(highlight: Highlight, light: Light) -> Light:
-    """The light that the coat adds to a print. It is exactly zero beyond the highlight's coverage."""
+    """The light that the coat adds to a print. It is exactly zero beyond the highlight's coverage and outline."""
     size, coat = size_of(light), highlight.coat
     slope_x, slope_y, exposed = _normal_map(coat, size, grey(light))
+    coated = within(highlight.outline, size) if highlight.outline else np.float32(1)
+    exposed *= coated
     lobes = [_lobe(lamp, highlight, slope_x, slope_y) * exposed for lamp in highlight.lamps]
     coarse = [resize(lobe, (max(4, size[0] // 4), max(4, size[1] // 4))) for lobe in lobes]
     total = np.sum([lobe * max(lamp.colour) for lobe, lamp in zip(coarse, highlight.lamps, strict=True)], axis=0)
@@ -119,6 +157,7 @@ def render_glare(highlight: Highlight, light: Light) -> Light:
     fade *= np.sqrt(fade)
     gain = highlight.peak / (float((fade * (total + highlight.bloom * halo)).max()) + 1e-12)
     sharp, bloom = (cv2.resize(gain * field, size) for field in (fade, highlight.bloom * fade * halo))
+    bloom *= coated
     colours = np.array([highlight.lamps[0].colour, *(lamp.colour for lamp in highlight.lamps)])
     glare = cv2.transform(cv2.merge([bloom, *(lobe * sharp for lobe in lobes)]), colours.T)
     if coat.metallic:  # A metal's reflection has the print's own colour.

@@ -10,25 +10,38 @@ from hldata.release.identity import item_rng, stable_id
 from hldata.release.images import ImageStore, clipped_share, share
 from hldata.release.schema import Kind, Sample, grade_of, kind_of
 from hldata.settings import SynthSettings
-from hldata.synthesis.degrade import KINDS, Degradation, draw_degradation, draw_glare
+from hldata.synthesis.degrade import KINDS, Degradation, Degrader
 from hldata.synthesis.pairs import Fitted
+from hldata.synthesis.surfaces.stage import Surface
 
 
 class SampleWriter:
-    """`columns` are those that all of the scene's samples share."""
+    """`columns` are those that all of the scene's samples share. A `drawn` surface knows its print and gloss."""
 
-    def __init__(self, settings: SynthSettings, images: ImageStore, fitted: Fitted, columns: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        settings: SynthSettings,
+        images: ImageStore,
+        fitted: Fitted,
+        columns: dict[str, Any],
+        drawn: Surface | None = None,
+    ) -> None:
         self.settings, self.images, self.fitted, self.scene_id = settings, images, fitted, columns["scene_id"]
+        self.degrader = Degrader(settings, fitted.target, *((drawn.print, drawn.gloss) if drawn else ()))
+        printed = self.degrader.print
         self.target = fitted.window.pad(fitted.target)
         self.columns = columns | images.put("target", self.scene_id, self.target)
-        self.no_mask = images.put_empty_mask(fitted.window.size) | {"glare_area": 0.0}
+        self.columns["letter_height"] = printed.letter_height
+        no_glare = {"glare_area": 0.0, "print_under_glare": 0.0 if len(printed.boxes) else None}
+        self.no_mask = images.put_empty_mask(fitted.window.size) | no_glare
 
     def _variants(self) -> enumerate[np.random.Generator]:
         return enumerate(item_rng(self.settings.seed, self.scene_id, n) for n in range(self.settings.variants))
 
     def _put_mask(self, mask: Pixels) -> dict[str, Any]:
         padded = self.fitted.window.pad(mask)
-        return self.images.put("mask", self.scene_id, padded) | {"glare_area": share(padded)}
+        shares = {"glare_area": share(padded), "print_under_glare": self.degrader.print.share_under(mask)}
+        return self.images.put("mask", self.scene_id, padded) | shares
 
     def _sample(self, kind: Kind, variant: int, image: Pixels, mask: dict[str, Any], drawn: Degradation) -> Sample:
         """A degradation without a `base` of its own starts from the target, or if it does nothing, from itself."""
@@ -43,7 +56,7 @@ class SampleWriter:
             blur_radius=radius,
             clipped_share=clipped_share(image, self.target),
             grade=None if radius is None else grade_of(mask["glare_area"], radius),
-            parameters=replace(drawn, base=base, content=self.fitted.window.content).to_json(),
+            parameters=replace(drawn, base=base, content=self.fitted.window.content, follows_print=True).to_json(),
             **self.columns | mask | stored,
         )
 
@@ -51,11 +64,11 @@ class SampleWriter:
         """For a clean image: each variant has a highlight of its own."""
         clean, samples = self.fitted.target, []
         for variant, rng in self._variants():
-            glare = draw_glare(rng, clean, self.settings.severity)
+            glare = self.degrader.glare(rng)
             mask = self._put_mask(glare.mask)
             for kind in KINDS:
                 own = None if kind == "blur" else glare
-                drawn = draw_degradation(rng, self.settings, own, blurred=kind != "highlight")
+                drawn = self.degrader.degradation(rng, own, blurred=kind != "highlight")
                 samples.append(
                     self._sample(kind, variant, drawn.apply(clean, own), mask if own else self.no_mask, drawn)
                 )
@@ -63,7 +76,7 @@ class SampleWriter:
 
     def _blur(self, rng: np.random.Generator, kind: Kind, variant: int, sharp: Sample | None = None) -> Sample:
         """Blur the target, or else the source's own `sharp` highlight."""
-        drawn = draw_degradation(rng, self.settings, None, blurred=True)
+        drawn = self.degrader.degradation(rng, None, blurred=True)
         if sharp is None or self.fitted.input is None:
             return self._sample(kind, variant, drawn.apply(self.fitted.target), self.no_mask, drawn)
         mask = {column: getattr(sharp, column) for column in self.no_mask}

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.read import CRASHED
 from hldata.release.identity import item_rng, split_of, stable_id
 from hldata.release.images import ImageStore
-from hldata.release.schema import FileRecord, Sample, Word
+from hldata.release.schema import FileRecord, Sample, Split, Word
 from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
@@ -124,6 +125,8 @@ class SceneMaker:
     taken: frozenset[str]
     """Ids that a new scene can't have."""
     edition: str
+    pictures: dict[Split, tuple[Path, ...]]
+    """The user's own, for drawn surfaces."""
 
     def _kept(self, samples: list[Sample]) -> list[Sample]:
         return [sample for sample in samples if sample.id not in self.rejected]
@@ -135,18 +138,21 @@ class SceneMaker:
             return Made(is_withdrawn=True)
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words, self.edition)
-        surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
+        split = split_of(subject_id, settings.shares, settings.seed)
+        surface = draw_surface(
+            item_rng(settings.seed, "surface", number), size, lettering, self.pictures.get(split, ())
+        )
         fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
-            "split": split_of(subject_id, settings.shares, settings.seed),
+            "split": split,
             "source_file": None,
             "source": self.source,
             "reference_kind": "source",
             "words": surface.words,
         }
-        return Made(self._kept(SampleWriter(settings, self.images, fitted, columns).rendered()))
+        return Made(self._kept(SampleWriter(settings, self.images, fitted, columns, surface).rendered()))
 
     def _unless_withdrawn(self, item: Item, looks: Looks) -> Made | None:
         withdrawn, pictures = self.withdrawn, (looks.main, looks.target)

@@ -35,6 +35,7 @@ from hldata.synthesis.earlier import known_scenes, recognise, remembered, with_e
 from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
 from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
+from hldata.synthesis.surfaces.pictures import share_out
 
 PATHS = "paths.json"
 """In the working folder: where the files lie of which `release.json` has only the names."""
@@ -54,7 +55,8 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     if out is None:
         raise HldataError("Name the folder to write, with out=.")
     sources = [] if source is None else [as_path(source)]
-    with changing(as_path(out), "synth", sources) as store:
+    pictures = [as_path(options["pictures"])] if options.get("pictures") else []
+    with changing(as_path(out), "synth", [*sources, *pictures]) as store:
         settings = SynthSettings.over(store.info.remembered | (store.work.load(PATHS, dict[str, str]) or {}), options)
         paths = _paths(settings)
         read = (file for path in (*sources, *paths.values()) if path.exists() for file in walk(path))
@@ -74,7 +76,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
 
 def _paths(settings: SynthSettings) -> dict[str, Path]:
     layout = settings.layout if settings.layout and Path(settings.layout).is_file() else None
-    given = {"layout": layout, "fonts": settings.fonts, "words": settings.words}
+    given = {"layout": layout, "fonts": settings.fonts, "words": settings.words, "pictures": settings.pictures}
     return {name: as_path(path).absolute() for name, path in given.items() if path}
 
 
@@ -147,6 +149,7 @@ class _Job:
             store.withdrawn,
             self._taken_ids(),
             edition,
+            share_out(portable.pictures, settings.shares) if portable.pictures else {},
         )
         if dataset:
             self._convert(dataset, maker)
@@ -246,8 +249,8 @@ def _check_options(given: SynthSettings, settings: SynthSettings, dataset: Datas
         raise HldataError("--fit is for a source that is brought to another --size. Leave it out.")
     if "split" in asked and dataset and dataset.has_all_splits:
         raise HldataError("--split can't apply, since this source has splits of its own, which are kept. Leave it out.")
-    if dataset and (settings.fonts or settings.words):
-        raise HldataError("--fonts and --words are for drawn surfaces. Leave them out, or leave out the source.")
+    if dataset and (settings.fonts or settings.words or settings.pictures):
+        raise HldataError("--fonts, --words and --pictures are for drawn surfaces. Leave them out, or the source.")
     if not dataset and settings.layout:
         raise HldataError("--layout describes a source. Name the source folder too.")
     if settings.repair and not (dataset and dataset.paired):

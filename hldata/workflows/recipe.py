@@ -38,7 +38,7 @@ COMMANDS = {
     "export": Command(settings.ExportSettings, ("release",)),
 }
 _STEP_KEYS = ("command", "each", "must_pass")
-_PATH_OPTIONS = ("fonts", "words", "run", "outputs", "checksums")
+_PATH_OPTIONS = ("fonts", "words", "pictures", "run", "outputs", "checksums")
 _PATH_IF_ENDING = {"layout": ".toml", "vgg": ".safetensors"}
 
 

@@ -1,147 +1,40 @@
-"""The kinds of surface. Every name and number on them is invented."""
+"""The kinds of surface."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
+from hldata.synthesis.gloss import Finish
+from hldata.synthesis.surfaces import documents, products
+from hldata.synthesis.surfaces.sheet import Sheet
 
-from hldata.synthesis.surfaces.artwork import barcode, ornament, pattern, picture
-from hldata.synthesis.surfaces.sheet import Sheet, colour, ground_colour
-
-
-def _band(sheet: Sheet, top: float, bottom: float) -> None:
-    sheet.draw.rectangle(sheet.box(0, top, 1, bottom), ground_colour(sheet.rng, 0.1))
-
-
-def bank_card(sheet: Sheet) -> None:
-    sheet.corner_radius = 0.06
-    ornament(sheet, 55)
-    text, metal = sheet.font("sans", "mono"), (205, 175, 95) if sheet.rng.random() < 0.6 else (190, 192, 196)
-    sheet.line(f"{sheet.name()} Bank", sheet.font("bold", "serif"), 0.115, 0.08, align=int(sheet.rng.integers(2)))
-    sheet.draw.rounded_rectangle(sheet.box(0.09, 0.3, 0.23, 0.47), 8, metal, (90, 75, 40), 2)
-    sheet.draw.rectangle(sheet.box(0.135, 0.3, 0.185, 0.47), None, (90, 75, 40), 2)
-    sheet.line(sheet.digits("0### #### #### ####"), sheet.font("mono"), 0.105, 0.53)  # No issuer starts with 0.
-    sheet.line(sheet.digits("VALID THRU 0#/3#"), text, 0.058, 0.69, (0.3, 0.9))
-    sheet.line(f"{sheet.name()} {sheet.name()}".upper(), text, 0.075, 0.82, (0.07, 0.74))
-    sheet.draw.regular_polygon((*sheet.box(0.86, 0.85, 0, 0)[:2], sheet.image.height / 11), 6, fill=metal)
-
-
-def transit_card(sheet: Sheet) -> None:
-    sheet.corner_radius = 0.05
-    picture(sheet, (0.62, 0.27, 1, 1))
-    _band(sheet, 0, 0.27)
-    text = sheet.font("sans", "bold")
-    sheet.line(f"{sheet.name()} Transit", sheet.font("bold"), 0.14, 0.06)
-    lines = (sheet.phrase(2).title(), sheet.digits("Zones 1-#"), sheet.digits("Until 2#.0#.203#"), sheet.phrase(3))
-    for n, line in enumerate((*lines, sheet.digits("No. ### ### ###"))):
-        sheet.line(line, text, 0.075, 0.33 + 0.125 * n, (0.06, 0.6))
-
-
-def membership_card(sheet: Sheet) -> None:
-    sheet.corner_radius = 0.04
-    ornament(sheet, 35)
-    _band(sheet, 0, 0.22)
-    picture(sheet, (0.05, 0.29, 0.3, 0.76))
-    text = sheet.font("sans", "serif", "mono")
-    sheet.line(f"{sheet.name()} {sheet.phrase(1)} Club".upper(), sheet.font("bold"), 0.1, 0.06, align=0.5)
-    lines = (f"Name: {sheet.name()} {sheet.name()}", sheet.digits("Member: ######"), f"Branch: {sheet.name()}")
-    for n, line in enumerate((*lines, sheet.digits("Since: 20##"))):
-        sheet.line(line, text, 0.07, 0.3 + 0.12 * n, (0.35, 0.96))
-    barcode(sheet, (0.35, 0.81, 0.93, 0.94))
-
-
-def poster(sheet: Sheet) -> None:
-    rng = sheet.rng
-    ornament(sheet, 45)
-    edge = rng.uniform(0.3, 0.55)
-    on_left = rng.random() < 0.5
-    picture(sheet, (0, 0, edge, 1) if on_left else (1 - edge, 0, 1, 1))
-    span = (edge + 0.04, 0.96) if on_left else (0.04, 0.96 - edge)
-    title, text, align = sheet.font("bold", "serif"), sheet.font("sans", "serif"), rng.integers(2) / 2
-    sheet.line(sheet.name().upper(), title, rng.uniform(0.12, 0.2), 0.06, span, align)
-    sheet.line(sheet.phrase(2).title(), title, 0.09, 0.28, span, align)
-    size = rng.uniform(0.045, 0.065)
-    for top in np.arange(0.44, 0.8, 1.45 * size):
-        sheet.line(sheet.phrase(6), text, size, top, span, align)
-    sheet.line(sheet.digits("1#:30 Hall #"), title, 0.07, 0.88, span, align)
-
-
-def sign(sheet: Sheet) -> None:
-    rng = sheet.rng
-    sheet.corner_radius = rng.uniform(0, 0.1)
-    border = colour(rng, (0.1, 1), (0, 0.9))
-    sheet.draw.rounded_rectangle(sheet.box(0.025, 0.04, 0.975, 0.96), 14, None, border, int(rng.integers(0, 12)))
-    font, count = sheet.font("bold", "bold", "serif", "sans"), int(rng.integers(2, 5))
-    for n in range(count):
-        text = sheet.phrase(2) if n else sheet.name()
-        sheet.line(text.upper() if n % 2 else text.title(), font, 0.6 / count, 0.1 + 0.8 * n / count, align=0.5)
-
-
-def label(sheet: Sheet) -> None:
-    rng = sheet.rng
-    _band(sheet, 0, 0.25)
-    text, size = sheet.font("sans", "serif"), rng.uniform(0.042, 0.06)
-    sheet.line(f"{sheet.name()} {sheet.phrase(1)}", sheet.font("bold"), 0.14, 0.055, align=0.5)
-    for top in np.arange(0.3, 0.66, 1.35 * size):
-        sheet.line(sheet.phrase(9), text, size, top)
-    sheet.draw.line(sheet.box(0.07, 0.735, 0.93, 0.735), (90, 90, 90), 2)
-    sheet.line(sheet.digits("NET 2#0 g"), sheet.font("bold"), 0.08, 0.77, (0.07, 0.5))
-    sheet.line(sheet.digits("Lot ##-####"), text, 0.055, 0.88, (0.07, 0.5))
-    barcode(sheet, (0.55, 0.77, 0.93, 0.95))
-
-
-def packaging(sheet: Sheet) -> None:
-    rng = sheet.rng
-    pattern(sheet) if rng.random() < 0.6 else picture(sheet, (0, 0, 1, 1))
-    left, top = rng.uniform(0.05, 0.45), rng.uniform(0.15, 0.55)
-    sheet.draw.rounded_rectangle(sheet.box(left, top, left + 0.5, top + 0.3), 10, ground_colour(rng, 0.3))
-    span = (left + 0.03, left + 0.47)
-    sheet.line(sheet.name(), sheet.font("bold", "serif"), 0.13, top + 0.03, span, 0.5)
-    sheet.line(sheet.phrase(3), sheet.font("sans", "serif"), 0.065, top + 0.2, span, 0.5)
-
-
-def page(sheet: Sheet) -> None:
-    """Small, dense print on paper that is often pure white."""
-    rng = sheet.rng
-    sheet.draw.rectangle(sheet.box(0, 0, 1, 1), colour(rng, (0.94, 1), (0, 0.04)))
-    font, size, ruled = sheet.font("sans", "serif", "mono"), rng.uniform(0.03, 0.045), rng.random() < 0.4
-    sheet.line(sheet.phrase(3).title(), sheet.font("bold"), 0.07, 0.05)
-    for top in np.arange(0.17, 0.9, rng.uniform(1.4, 2) * size):
-        if rng.random() < 0.8:
-            sheet.line(sheet.phrase(int(rng.integers(2, 10))).capitalize(), font, size, top)
-        if ruled:
-            sheet.draw.line(sheet.box(0.06, top + 1.2 * size, 0.94, top + 1.2 * size), (70, 70, 70))
-
-
-def receipt(sheet: Sheet) -> None:
-    rng = sheet.rng
-    sheet.draw.rectangle(sheet.box(0, 0, 1, 1), colour(rng, (0.88, 1), (0, 0.07)))
-    font, size, total = sheet.font("mono"), rng.uniform(0.045, 0.06), 0
-    sheet.line(f"{sheet.name()} STORE".upper(), font, 0.08, 0.04, align=0.5)
-    sheet.line(sheet.digits("1#/0#/203# 1#:4# Till #"), font, size, 0.15, align=0.5)
-    for top in np.arange(0.26, 0.78, 1.35 * size):
-        total += (price := int(rng.integers(40, 2500)))
-        sheet.line(f"{rng.integers(1, 5)} {sheet.phrase(2).upper()}", font, size, top, (0.07, 0.72))
-        sheet.line(f"{price / 100:.2f}", font, size, top, (0.72, 0.93), 1)
-    sheet.draw.line(sheet.box(0.07, 0.855, 0.93, 0.855), (60, 60, 60), 2)
-    sheet.line(f"TOTAL {total / 100:.2f}", font, 0.075, 0.88, align=1)
+_CARD: tuple[Finish, ...] = ("laminate", "laminate", "laminate", "film")
+_WRAPPED: tuple[Finish, ...] = ("film", "film", "laminate")
+_PRINTED: tuple[Finish, ...] = ("paper", "laminate", "film")
+_PAPER: tuple[Finish, ...] = ("paper", "paper", "paper", "laminate", "film")
 
 
 @dataclass(frozen=True)
 class Design:
+    """Each of its `finishes` is as likely as another."""
+
     fill: Callable[[Sheet], None]
     aspect: float
     odds_of_pale: float
+    finishes: tuple[Finish, ...]
 
 
 DESIGNS = (
-    Design(bank_card, 1.586, 0.15),
-    Design(transit_card, 1.586, 0.5),
-    Design(membership_card, 1.586, 0.5),
-    Design(poster, 1.41, 0.25),
-    Design(sign, 1.5, 0.2),
-    Design(label, 1.4, 0.5),
-    Design(packaging, 1.45, 0.15),
-    Design(page, 1.41, 1.0),
-    Design(receipt, 1.2, 1.0),
+    Design(products.bank_card, 1.586, 0.15, _CARD),
+    Design(products.transit_card, 1.586, 0.5, _CARD),
+    Design(products.membership_card, 1.586, 0.6, _CARD),
+    Design(products.poster, 1.41, 0.3, _PRINTED),
+    Design(products.sign, 1.5, 0.25, _CARD),
+    Design(products.label, 1.4, 0.5, _PRINTED),
+    Design(products.packaging, 1.45, 0.15, _WRAPPED),
+    Design(products.cover, 1.41, 0, _WRAPPED),
+    Design(documents.page, 1.41, 1, _PAPER),
+    Design(documents.article, 1.41, 1, _PAPER),
+    Design(documents.table, 1.41, 1, _PAPER),
+    Design(documents.receipt, 1.2, 1, _PAPER),
+    Design(documents.receipt, 1.45, 1, _PAPER),
 )

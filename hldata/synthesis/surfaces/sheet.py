@@ -1,6 +1,7 @@
 """A printed sheet being drawn, which remembers where each word went."""
 
-import colorsys
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TypeAlias
 
@@ -8,47 +9,49 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from hldata.imaging import Array
-from hldata.synthesis.surfaces.lettering import Lettering, load_font
+from hldata.synthesis.surfaces.colours import dark_ink, is_light, light_ink
+from hldata.synthesis.surfaces.lettering import Lettering
+from hldata.synthesis.surfaces.typesetting import Glyph, em_for, length_of, load_face, set_line
 
-Colour: TypeAlias = tuple[int, int, int]
+Area: TypeAlias = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
-
-def colour(rng: np.random.Generator, value: tuple[float, float], saturation: tuple[float, float]) -> Colour:
-    hsv = rng.random(), rng.uniform(*saturation), rng.uniform(*value)
-    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(*hsv))
-    return red, green, blue
-
-
-def ground_colour(rng: np.random.Generator, odds_of_pale: float) -> Colour:
-    if rng.random() < odds_of_pale:
-        return colour(rng, (0.8, 1), (0, 0.3))
-    return colour(rng, (0.35, 0.95), (0.35, 0.95)) if rng.random() < 0.55 else colour(rng, (0.06, 0.35), (0, 0.8))
-
-
-def ink_for(rng: np.random.Generator, ground: Array) -> Colour:
-    """A colour that reads well on `ground`."""
-    if ground @ (0.3, 0.59, 0.11) > 125:
-        return colour(rng, (0.02, 0.2), (0, 0.8)) if rng.random() < 0.7 else colour(rng, (0.2, 0.4), (0.8, 1))
-    return colour(rng, (0.9, 1), (0, 0.1 if rng.random() < 0.65 else 0.4))
+_LEAST_SIZE = 8
+"""Of type, in the sheet's pixels."""
+_BASELINE = 0.85
+"""Below a line's top, in type sizes."""
+_MOST_SPACE = 0.9
+"""Between justified words, in type sizes. A line that needs more stays ragged."""
+_FIRST_DAY, _DAYS = date(2012, 1, 1), 15 * 365
+_DATE_FORMATS = ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%Y-%m-%d")
 
 
 class Sheet:
-    """Positions are in shares of the sheet's width and height, type sizes in shares of its height."""
+    """Positions are in shares of the sheet's width and height, type sizes in shares of its height.
 
-    def __init__(self, rng: np.random.Generator, lettering: Lettering, background: Array) -> None:
-        self.rng, self.lettering = rng, lettering
+    `boxes` and `letter_heights` are in its pixels. `pictures` are the user's own, for the artwork.
+    """
+
+    def __init__(
+        self, rng: np.random.Generator, lettering: Lettering, background: Array, pictures: Sequence[Path] = ()
+    ) -> None:
+        self.rng, self.lettering, self.pictures = rng, lettering, pictures
         self.image = Image.fromarray(background)
         self.draw = ImageDraw.Draw(self.image, "RGBA")
-        self.words: list[tuple[str, tuple[float, float, float, float]]] = []
+        self.words: list[str] = []
+        self.boxes: list[Array] = []
+        self.letter_heights: list[float] = []
         self.corner_radius = 0.0
-        self._inks = ink_for(rng, np.zeros(3)), ink_for(rng, np.full(3, 255))
+        self.light_ink, self.dark_ink = light_ink(rng), dark_ink(rng)
+        self.letter_width = rng.uniform(0.88, 1.08)
+        self._space = rng.uniform(0.28, 0.4)
 
-    def box(self, left: float, top: float, right: float, bottom: float) -> tuple[float, float, float, float]:
+    def box(self, left: float, top: float, right: float, bottom: float) -> Area:
         width, height = self.image.size
         return left * width, top * height, right * width, bottom * height
 
-    def font(self, *families: str) -> Path:
-        return self.lettering.family(self.rng, *families)
+    def font(self, *styles: str) -> Path:
+        return self.lettering.font(self.rng, *styles)
 
     def phrase(self, count: int) -> str:
         return " ".join(self.lettering.word(self.rng) for _ in range(count))
@@ -57,8 +60,17 @@ class Sheet:
         return self.lettering.name(self.rng)
 
     def digits(self, pattern: str) -> str:
-        """`pattern` with a random digit for each `#`."""
-        return "".join(str(self.rng.integers(10)) if mark == "#" else mark for mark in pattern)
+        """`pattern` with a random digit for each `#`, and a capital for each `@`."""
+        marks = {"#": "0123456789", "@": "ABCDEFGHJKLMNPQRSTUVWXYZ"}
+        choices = (marks.get(mark, mark) for mark in pattern)
+        return "".join(each[int(self.rng.random() * len(each))] for each in choices)
+
+    def date(self, pattern: str | None = None) -> str:
+        day = _FIRST_DAY + timedelta(days=int(self.rng.integers(_DAYS)))
+        return day.strftime(pattern or _DATE_FORMATS[self.rng.integers(len(_DATE_FORMATS))])
+
+    def time(self) -> str:
+        return f"{self.rng.integers(7, 23):02}:{self.rng.integers(60):02}"
 
     def line(
         self, text: str, font: Path, size: float, top: float, span: tuple[float, float] = (0.07, 0.93), align: float = 0
@@ -67,24 +79,52 @@ class Sheet:
 
         Words that don't fit are left out; a first word that doesn't is made smaller.
         """
+        self._set(text.split(), font, size, top, span, align)
+
+    def paragraphs(self, font: Path, size: float, area: Area, *, justified: bool = False) -> None:
+        """Fill `area` with prose."""
+        left, top, right, bottom = area
+        prose, leading = self.lettering.prose(self.rng), self.rng.uniform(1.2, 1.55) * size
+        for y in np.arange(top, bottom - size, leading):
+            ends_paragraph = self.rng.random() < 0.15
+            end = left + (right - left) * (self.rng.uniform(0.5, 0.9) if ends_paragraph else 1)
+            self._set(prose, font, size, y, (left, end), None if justified and not ends_paragraph else 0)
+
+    def _set(
+        self, texts: Iterable[str], font: Path, size: float, top: float, span: tuple[float, float], align: float | None
+    ) -> None:
+        """Without `align`, the line is justified."""
         left, y, right, _ = self.box(span[0], top, span[1], 0)
-        pixels = max(8, round(size * self.image.height))
-        able = [(word, path) for word in text.split() if (path := self.lettering.able(font, word))]
-        if not able:
-            return
-        first = load_font(able[0][1], pixels).getlength(able[0][0])
-        pixels = max(8, min(pixels, int(0.98 * pixels * (right - left) / max(first, 1))))
-        placed, end = [], 0.0
-        for word, path in able:
-            face = load_font(path, pixels)
-            if end + (length := face.getlength(word)) > right - left:
+        pixels = max(_LEAST_SIZE, size * self.image.height)
+        em = em_for(pixels)
+        scale, space = pixels / em, self._space * em
+        room = (right - left) / (scale * self.letter_width)
+        words: list[list[Glyph]] = []
+        used = -space
+        for text in texts:
+            if (able := self.lettering.able(font, text)) is None:
+                continue
+            word = list(map(load_face(able, em).__getitem__, text))
+            if words and used + space + length_of(word) > room:
                 break
-            placed.append((word, face, end))
-            end += length + 0.4 * pixels
-        left += align * (right - left - end + 0.4 * pixels)
-        ground = self.image.crop((round(left), round(y), round(left + end) + 1, round(y) + pixels)).resize((1, 1))
-        ink = self._inks[bool(np.asarray(ground)[0, 0] @ (0.3, 0.59, 0.11) > 125)]
-        for word, face, offset in placed:
-            origin = (round(left + offset), round(y + 0.85 * pixels))
-            self.draw.text(origin, word, ink, face, anchor="ls")
-            self.words.append((word, self.draw.textbbox(origin, word, face, anchor="ls")))
+            words.append(word)
+            self.words.append(text)
+            used += space + length_of(word)
+        if not words:
+            return
+        if used > room:
+            scale, room = scale * room / used, used
+        if align is None and len(words) > 1:
+            space = min(space + (room - used) / (len(words) - 1), _MOST_SPACE * em)
+        line = set_line(words, space, (scale * self.letter_width, scale))
+        left += (align or 0) * (room - used) * scale * self.letter_width
+        x, y = round(left + line.origin[0]), round(y + _BASELINE * pixels + line.origin[1])
+        self._print(Image.fromarray(line.ink), x, y)
+        self.boxes.append(line.boxes + np.array([x, y, x, y]))
+        self.letter_heights += line.letter_heights
+
+    def _print(self, ink: Image.Image, x: int, y: int) -> None:
+        """In the colour that reads better on what lies there."""
+        place = (x, y, x + ink.width, y + ink.height)
+        ground = np.array(self.image.crop(place).reduce(ink.size).getpixel((0, 0)))
+        self.image.paste(self.dark_ink if is_light(ground) else self.light_ink, place, ink)
