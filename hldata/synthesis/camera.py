@@ -8,23 +8,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from hldata.imaging import Array, Light, Pixels, Size
+from hldata.imaging import Array, Light, Pixels
 from hldata.imaging.blur import disc_kernel, motion_kernel, shake_kernel
 from hldata.imaging.colour import to_linear, to_srgb
-from hldata.imaging.legibility import Print
 from hldata.synthesis.noise import log_uniform, white_noise
 
 _SHOULDERS = (0.0, 0.5, 1.0, 2.0)
 _MOST_CONTRAST_LOST = 0.25
 """To the shoulder, at the paper's brightness. A camera exposes paper below its shoulder, so a white page had none."""
-_SIGMAS_PER_HEIGHT = (0.13, 0.28)
-"""Of the x-height that is to spare. On photographs and drawings alike, OCR loses half of the words at about 0.23."""
-_ERASING_SIGMA = 0.4
-"""In the same unit. Beyond it, OCR reads under a tenth of the words."""
-_SPENT_HEIGHT, _LEAST_SPARE = 2.2, 2.5
-"""In pixels: the part of an x-height that a picture's own pixels and softness use up, and the least taken as left."""
-_USUAL_HEIGHT, _MOST_HEIGHT = 0.014, 0.04
-"""Of the frame's longer side: the x-height assumed where no print is found, and the greatest that a blur follows."""
 
 
 @dataclass(frozen=True)
@@ -89,21 +80,6 @@ def _inverse_curve(shoulder: float) -> Array:
 def paper_light(luma: Light) -> float:
     """How bright a picture's ground is, between its letters."""
     return float(np.quantile(luma[::8, ::8], 0.9))
-
-
-def _spare_height(x_height: float) -> float:
-    return max(x_height - _SPENT_HEIGHT, _LEAST_SPARE)
-
-
-def sigmas_for(printed: Print, size: Size) -> tuple[float, float]:
-    """The range of blur, in pixels, that harms this print without erasing it."""
-    spare = _spare_height(min(printed.x_height or _USUAL_HEIGHT * max(size), _MOST_HEIGHT * max(size)))
-    return _SIGMAS_PER_HEIGHT[0] * spare, _SIGMAS_PER_HEIGHT[1] * spare
-
-
-def erases(blur: Blur, printed: Print) -> bool:
-    """Whether hardly a word is left to read."""
-    return printed.x_height is not None and blur.sigma > _ERASING_SIGMA * _spare_height(printed.x_height)
 
 
 def draw_blur(rng: np.random.Generator, sigmas: tuple[float, float], *, gaussian: bool) -> Blur:

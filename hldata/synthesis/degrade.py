@@ -22,9 +22,11 @@ from hldata.release.images import share
 from hldata.release.reader import Release
 from hldata.release.schema import Kind, grade_of
 from hldata.settings import DegradeSettings, Severity
-from hldata.synthesis.camera import Blur, Sensor, draw_blur, draw_sensor, paper_light, sigmas_for
+from hldata.synthesis.camera import Blur, Sensor, draw_blur, draw_sensor, paper_light
 from hldata.synthesis.gloss import Gloss, Highlight, draw_highlight, draw_severity
 from hldata.synthesis.renderer import render_glare
+from hldata.synthesis.surfaces.stage import Surface
+from hldata.synthesis.tolerance import sigmas_for
 
 KINDS: tuple[Kind, ...] = ("highlight", "blur", "highlight_blur")
 _VISIBLE_LIGHT = 0.03  # Glare that counts even where the print is too white to show it.
@@ -109,28 +111,28 @@ def _parser() -> TypeAdapter[Degradation]:
 
 @dataclass
 class Degrader:
-    """Draws the degradations of one clean picture. Its print is looked for when it is needed, unless it is `known`."""
+    """Draws the degradations of one clean picture. Its print is looked for when needed, unless it was `drawn`."""
 
     settings: DegradeSettings
     clean: Pixels
-    known: Print | None = None
-    gloss: Gloss | None = None
+    drawn: Surface | None = None
 
     @cached_property
     def print(self) -> Print:
-        return self.known or find_print(self.clean)
+        return self.drawn.print if self.drawn else find_print(self.clean)
 
     @cached_property
     def _paper(self) -> float:
         return paper_light(to_linear(grey(self.clean)))
 
     def glare(self, rng: np.random.Generator) -> Glare:
-        return draw_glare(rng, self.clean, self.settings.severity, self.print, self.gloss)
+        return draw_glare(rng, self.clean, self.settings.severity, self.print, self.drawn.gloss if self.drawn else None)
 
     def degradation(self, rng: np.random.Generator, glare: Glare | None, *, blurred: bool) -> Degradation:
         gaussian, blur = self.settings.blur_model() == "gaussian", None
         if blurred:
-            sigmas = self.settings.sigma_range or sigmas_for(self.print, size_of(self.clean))
+            size, is_drawn = size_of(self.clean), self.drawn is not None
+            sigmas = self.settings.sigma_range or sigmas_for(self.print, size, is_drawn=is_drawn)
             blur = draw_blur(rng, sigmas, gaussian=gaussian)
         return Degradation(
             glare.highlight if glare else None, blur, None if gaussian else draw_sensor(rng, self._paper)

@@ -13,6 +13,7 @@ from hldata.settings import SynthSettings
 from hldata.synthesis.degrade import KINDS, Degradation, Degrader
 from hldata.synthesis.pairs import Fitted
 from hldata.synthesis.surfaces.stage import Surface
+from hldata.synthesis.tolerance import erases
 
 
 class SampleWriter:
@@ -27,8 +28,10 @@ class SampleWriter:
         drawn: Surface | None = None,
     ) -> None:
         self.settings, self.images, self.fitted, self.scene_id = settings, images, fitted, columns["scene_id"]
-        self.degrader = Degrader(settings, fitted.target, *((drawn.print, drawn.gloss) if drawn else ()))
+        self.degrader = Degrader(settings, fitted.target, drawn)
         printed = self.degrader.print
+        self.erased: set[str] = set()
+        """The samples whose blur leaves nothing of the words."""
         self.target = fitted.window.pad(fitted.target)
         self.columns = columns | images.put("target", self.scene_id, self.target)
         self.columns["letter_height"] = printed.letter_height
@@ -49,8 +52,11 @@ class SampleWriter:
         radius = drawn.blur.radius if drawn.blur else self.fitted.blur_radius
         stored = self.images.put("input", self.scene_id, image)
         base = drawn.base or (stored["input"] if is_sources_own else self.columns["target"])
+        sample_id = stable_id(self.scene_id, kind, variant)
+        if drawn.blur and erases(drawn.blur.sigma, self.degrader.print):
+            self.erased.add(sample_id)
         return Sample(
-            id=stable_id(self.scene_id, kind, variant),
+            id=sample_id,
             kind=kind,
             variant=variant,
             blur_radius=radius,

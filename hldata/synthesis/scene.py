@@ -26,6 +26,9 @@ from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
+_NO_GLARE = "Its input shows no glare in the frame, so it gives only blur."
+_SMALL_TEXT = "Its letters are so small that the blur erases the words."
+
 
 @dataclass(frozen=True)
 class Looks:
@@ -64,6 +67,8 @@ class Made:
     """Of the released target."""
     whole_sketch: Array | None = None
     """Of the clean image before it was cropped."""
+    erased: int = 0
+    """Samples whose blur leaves nothing of the words."""
     is_withdrawn: bool = False
     withdrawn_pictures: tuple[str, ...] = ()
     """Fingerprints that a withdrawal of hldata 0.2 did not have."""
@@ -152,7 +157,8 @@ class SceneMaker:
             "reference_kind": "source",
             "words": surface.words,
         }
-        return Made(self._kept(SampleWriter(settings, self.images, fitted, columns, surface).rendered()))
+        writer = SampleWriter(settings, self.images, fitted, columns, surface)
+        return Made(self._kept(writer.rendered()), erased=len(writer.erased))
 
     def _unless_withdrawn(self, item: Item, looks: Looks) -> Made | None:
         withdrawn, pictures = self.withdrawn, (looks.main, looks.target)
@@ -201,7 +207,7 @@ class SceneMaker:
         samples = self._kept(writer.rendered() if loaded.input is None else writer.blurred())
         files = _scene_rows(item, looks, scene_id, subject_id)
         if loaded.input is not None and fitted.input is None:
-            files[0] = replace(
-                files[0], reason="no_glare", message="Its input shows no glare in the frame, so it gives only blur."
-            )
-        return Made(samples, files, sketch(writer.target), looks.sketch)
+            files[0] = replace(files[0], reason="no_glare", message=_NO_GLARE)
+        elif writer.erased:
+            files[0] = replace(files[0], reason="small_text", message=_SMALL_TEXT)
+        return Made(samples, files, sketch(writer.target), looks.sketch, len(writer.erased))

@@ -15,18 +15,19 @@ from hldata.imaging.geometry import pull
 from hldata.release.identity import item_rng
 from hldata.synthesis.camera import Sensor
 from hldata.synthesis.degrade import draw_glare
+from hldata.synthesis.gloss import Gloss
 from hldata.synthesis.surfaces.lettering import Lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
 SHOTS = ("clean", "highlight", "highlight", "blur", "highlight_blur", "shake")
 
 
-def photograph(scene: Pixels, what: str, rng: np.random.Generator) -> Pixels:
+def photograph(scene: Pixels, what: str, rng: np.random.Generator, gloss: Gloss | None = None) -> Pixels:
     """One of `SHOTS`, with its own exposure, white balance, tripod drift and noise."""
     size, unit = size_of(scene), scene.shape[1] / 512
     light = to_linear(scene) * (rng.uniform(0.6, 0.8) * rng.uniform(0.95, 1.05, 3)).astype(np.float32)
     if "highlight" in what:
-        light += draw_glare(rng, scene // 2, "moderate").light
+        light += draw_glare(rng, scene // 2, "moderate", gloss=gloss).light
     if "blur" in what:
         light = convolve(light, disc_kernel(rng.uniform(2, 3.5) * unit))
     if what == "shake":
@@ -51,11 +52,13 @@ def simulate_shoot(
     truth: dict[str, tuple[int, str]] = {}
     for scene in range(scenes):
         rng = item_rng(seed, "shoot", scene)
-        surface = draw_surface(rng, size, Lettering()).pixels
+        surface = draw_surface(rng, size, Lettering())
         for what in rng.permutation(shots).tolist():
             name = f"IMG_{len(truth) + 1:04d}.JPG"
             save_photo(
-                photograph(surface, what, rng), folder / name, datetime(2030, 1, 1) + timedelta(seconds=10 * len(truth))
+                photograph(surface.pixels, what, rng, surface.gloss),
+                folder / name,
+                datetime(2030, 1, 1) + timedelta(seconds=10 * len(truth)),
             )
             truth[name] = (scene, what)
     return truth

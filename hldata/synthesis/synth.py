@@ -32,6 +32,7 @@ from hldata.sources.detect import find_dataset
 from hldata.sources.walk import folder_of, printable, walk
 from hldata.synthesis.degrade import KINDS
 from hldata.synthesis.earlier import known_scenes, recognise, remembered, with_earlier_ids
+from hldata.synthesis.kept import KeptScenes
 from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
 from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
@@ -92,6 +93,8 @@ class _Job:
     workers: Workers
     released: list[dict[str, Any]]
     scenes: list[FileRecord] = field(default_factory=list)
+    kept: KeptScenes = field(default_factory=KeptScenes)
+    erased: int = 0
 
     @classmethod
     def planned(cls, source: Path | None, settings: SynthSettings, store: Store, workers: Workers) -> "_Job":
@@ -151,11 +154,12 @@ class _Job:
             edition,
             share_out(portable.pictures, settings.shares) if portable.pictures else {},
         )
+        self.kept = KeptScenes(None if self._redraws else store.earlier)
         if dataset:
             self._convert(dataset, maker)
         else:
             for scene in self.workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
-                store.add(scene.samples)
+                self._add(scene)
         refuse_losses(guarded, store.fate_of, cause)
 
         store.info.bindings = decisions.bindings()
@@ -164,8 +168,26 @@ class _Job:
             Source(name=name, layout=dataset.layout, terms=dataset.terms) if dataset else Source(name=name)
         ]
         store.summary.note_empty_test(settings.shares[2])
-        if changed:
+        if self.kept.count:
+            store.summary.notes.append(f"{self.kept.count} scenes that hldata 0.2 made keep their pictures.")
+        elif changed:
             store.summary.notes.append(f"The whole release now follows today's {changed}.")
+        if self.erased:
+            store.summary.notes.append(
+                f"small_text: the blur erases the words of {self.erased} samples. Give a smaller --sigma or a larger "
+                "--size; or --blur camera without --sigma, which follows the letters."
+            )
+
+    @property
+    def _redraws(self) -> bool:
+        """Whether today's settings ask for other pictures than the release has."""
+        stored = {name: value for name, value in self.store.info.settings.items() if name != "count"}
+        is_new = self.settings.pictures and "pictures" not in stored
+        return bool(is_new or self.settings.changed_flags(stored))
+
+    def _add(self, scene: Made) -> None:
+        self.store.add(self.kept.over(scene.samples))
+        self.erased += scene.erased
 
     def _pictures_of(self, rejected: Set[str]) -> FingerprintIndex:
         def has_rejected(scene: FileRecord) -> bool:
@@ -214,7 +236,7 @@ class _Job:
         root = store.images.root
         made = placed(items, made, self.settings, kept, root, self.workers, carve_val=dataset.carve_val)
         for scene in made:
-            store.add(scene.samples)
+            self._add(scene)
         self._add_ledger(dataset, made)
         if store.earlier is None and not store.summary.samples and store.summary.problems:
             first = store.summary.problems[0]

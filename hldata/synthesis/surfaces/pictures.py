@@ -47,7 +47,7 @@ def _read(path: Path, _changed: int, side: int) -> Pixels:
 
 def own_picture(rng: np.random.Generator, size: Size, pictures: Sequence[Path]) -> Pixels:
     """A random part of one of `pictures`."""
-    path = pictures[rng.integers(len(pictures))]
+    path = pictures[int(rng.integers(len(pictures)))]
     whole = _read(path, path.stat().st_mtime_ns, 2 ** max(8, max(size).bit_length() - 1))
     fit = min(np.divide(size_of(whole), size)) * rng.uniform(0.6, 1)
     width, height = (max(1, int(side * fit)) for side in size)

@@ -42,7 +42,7 @@ class Surface:
 def _photograph(rng: np.random.Generator, frame: Pixels, shade: Array) -> Pixels:
     """No photograph has a drawing's even light, pure blacks and hard edges. A network must not come to expect them."""
     size = size_of(frame)
-    exposure = rng.uniform(0.75, 1.15) if rng.random() < 0.88 else rng.uniform(0.45, 0.7)
+    exposure = rng.uniform(0.72, 1.08) if rng.random() < 0.88 else rng.uniform(0.45, 0.7)
     x, y = np.mgrid[-1:1:32j, -1:1:32j] + rng.normal(0, 0.3, (2, 1, 1))
     falloff = 1 / (1 + rng.uniform(0, 0.4) ** 2 * (x * x + y * y)).astype(np.float32)
     lighting = cv2.resize(exposure * falloff * (1 + smooth_noise(rng, (32, 32), (32, 32), rng.uniform(0, 0.07))), size)
@@ -77,7 +77,7 @@ def _words_in_frame(sheet: Sheet, to_frame: Warp, size: Size) -> list[Word]:
     quads = (project(to_frame, points - 0.5) + 0.5).reshape(-1, 4, 2)
     boxes = np.hstack([quads.min(axis=1), quads.max(axis=1)])
     is_whole = (boxes[:, :2] >= 0).all(axis=1) & (boxes[:, 2:] <= size).all(axis=1)
-    placed = zip(sheet.words, boxes.round(1).tolist(), is_whole, strict=True)
+    placed = zip(sheet.words, boxes.round(1).tolist(), np.ravel(is_whole), strict=True)
     return [Word(text, box) for text, box, is_seen in placed if is_seen]
 
 

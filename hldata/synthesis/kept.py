@@ -1,0 +1,55 @@
+"""hldata 0.2 rendered other pictures from the same seed. A release of it that grows keeps those that it has."""
+
+from dataclasses import replace
+from typing import Any
+
+from hldata.files import checksum
+from hldata.release.images import ROLES
+from hldata.release.reader import Release
+from hldata.release.schema import MANIFEST, Sample, Word
+from hldata.synthesis.degrade import Degradation
+
+_PICTURE_COLUMNS = [
+    *ROLES,
+    *(f"{role}_sha256" for role in ROLES),
+    *("glare_area", "clipped_share", "blur_radius", "grade", "parameters", "words"),
+]
+
+
+def _is_rendered_by_0_2(row: dict[str, Any]) -> bool:
+    drawn = Degradation.from_json(row["parameters"] or "{}")
+    return not drawn.follows_print and bool(drawn.highlight or drawn.sensor)
+
+
+class KeptScenes:
+    """`count` is how many scenes have been given their `earlier` pictures back."""
+
+    def __init__(self, earlier: Release | None = None) -> None:
+        self._earlier, self.count = earlier, 0
+        rows = earlier.rows(MANIFEST, ["id", *_PICTURE_COLUMNS]) if earlier is not None else ()
+        self._rows = {row["id"]: row for row in rows if _is_rendered_by_0_2(row)}
+
+    def _is_whole(self, row: dict[str, Any]) -> bool:
+        assert self._earlier is not None
+        paths = {role: self._earlier.locate(row[role]) for role in ROLES}
+        return all(path.exists() and checksum(path) == row[f"{role}_sha256"] for role, path in paths.items())
+
+    def _still_fits(self, sample: Sample) -> bool:
+        row, is_drawn = self._rows[sample.id], sample.source_file is None
+        return (is_drawn or row["target_sha256"] == sample.target_sha256) and self._is_whole(row)
+
+    def _as_released(self, sample: Sample) -> Sample:
+        row = self._rows[sample.id]
+        words = row["words"] and [Word(**word) for word in row["words"]]
+        columns: dict[str, Any] = row | {"words": words}
+        return replace(sample, letter_height=None, print_under_glare=None, **columns)
+
+    def over(self, samples: list[Sample]) -> list[Sample]:
+        """One scene's new samples, with their earlier pictures if those are all there and show the same target."""
+        known = [sample for sample in samples if sample.id in self._rows]
+        if not known or not all(map(self._still_fits, known)):
+            return samples
+        if len(known) < len(samples) and known[0].source_file is None:  # The others would show another surface.
+            return samples
+        self.count += 1
+        return [self._as_released(sample) if sample.id in self._rows else sample for sample in samples]
