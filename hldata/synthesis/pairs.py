@@ -13,7 +13,6 @@ from hldata.imaging.geometry import (
     Frame,
     Window,
     interest_map,
-    pull,
     pull_bent,
     resample,
     rescaling,
@@ -89,20 +88,20 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
     window = frame.window(
         size, interest_map(clean.pixels, glare_mask(comparison.lift)), shared_box(size, [(to_input, size)])
     )
-    tone = comparison.tone.within(clean.size, to_view @ window.warp, window.content)
-    bend, from_window, back = comparison.registration.bend, to_view @ window.warp, None
-    if bend:
-        back = -pull(bend.shifts(clean.size), from_window, window.content) / np.diag(from_window)[:2].astype(np.float32)
+    from_window = to_view @ window.warp
+    tone = comparison.tone.within(clean.size, from_window, window.content)
+    placement = comparison.registration.placement(from_window, window.content)
+    cut_input = np.linalg.inv(to_view) @ placement.warp
     if loaded.mask is None:
-        mask = glare_mask(pull_bent(comparison.lift, from_window, back, window.content))
+        mask = glare_mask(pull_bent(comparison.lift, from_window, placement.back, window.content))
     else:
-        mask = _cut_mask(loaded.mask, size, to_input @ window.warp, window.content)
+        mask = _cut_mask(loaded.mask, size, cut_input, window.content)
     return Fitted(
         window,
-        tone.apply(resample(loaded.target, window.warp, window.content, back)),
-        resample(loaded.input, to_input @ window.warp, window.content),
+        tone.apply(resample(loaded.target, window.warp, window.content, placement.back)),
+        resample(loaded.input, cut_input, window.content),
         mask,
-        rescaling(loaded.size, size) @ to_input @ window.warp,
+        rescaling(loaded.size, size) @ cut_input,
         tone,
         comparison.registration.match,
     )
