@@ -16,9 +16,17 @@ _PICTURE_COLUMNS = [
 ]
 
 
-def _is_rendered_by_0_2(row: dict[str, Any]) -> bool:
-    drawn = Degradation.from_json(row["parameters"] or "{}")
-    return not drawn.follows_print and bool(drawn.highlight or drawn.sensor)
+def _has_glare_of_0_2(parameters: str | None) -> bool:
+    drawn = Degradation.from_json(parameters or "{}")
+    return drawn.highlight is not None and not drawn.follows_print
+
+
+def _rendered_by_0_2(release: Release) -> dict[str, dict[str, Any]]:
+    """By id, all rows of the scenes whose glare hldata 0.2 rendered. A source's own pairs are read anew."""
+    rows = release.rows(MANIFEST, ["scene_id", "parameters"])
+    scenes = {row["scene_id"] for row in rows if _has_glare_of_0_2(row["parameters"])}
+    rows = release.rows(MANIFEST, ["id", "scene_id", *_PICTURE_COLUMNS])
+    return {row["id"]: row for row in rows if row["scene_id"] in scenes}
 
 
 class KeptScenes:
@@ -26,8 +34,7 @@ class KeptScenes:
 
     def __init__(self, earlier: Release | None = None) -> None:
         self._earlier, self.count = earlier, 0
-        rows = earlier.rows(MANIFEST, ["id", *_PICTURE_COLUMNS]) if earlier is not None else ()
-        self._rows = {row["id"]: row for row in rows if _is_rendered_by_0_2(row)}
+        self._rows = _rendered_by_0_2(earlier) if earlier is not None else {}
 
     def _is_whole(self, row: dict[str, Any]) -> bool:
         assert self._earlier is not None

@@ -20,6 +20,7 @@ def old(tmp_path):
     """`captured` has card-a, less a withdrawn subject and a rejected IMG_0002.JPG, and card-b with the same names.
 
     `synthetic` has `clean`, less a withdrawn 1.jpg and a rejected sample. `run` was trained on it for 200 steps.
+    `drawn` is one drawn surface with Gaussian blur.
     """
     return shutil.copytree(FROZEN, tmp_path / "old")
 
@@ -80,6 +81,16 @@ def test_a_synthetic_release_grows_with_its_source(old):
     recompress(source / "1.jpg", source / "other.jpg")
     assert hldata.synth(source, old / "synthetic").samples == 8
     assert before.items() < placed(old / "synthetic").items() and not mentions(old / "synthetic", "1.jpg")
+
+
+@pytest.mark.parametrize("name", ["synthetic", "drawn"])
+def test_rendered_samples_replay_and_outlive_a_rerun(old, name):
+    release = hldata.open(old / name)
+    for sample_id, images in zip(release.samples["id"], release, strict=True):
+        assert psnr(hldata.replay(release, sample_id), images.input) > 45  # Processors round differently.
+    before = set(release.samples["input_sha256"])
+    hldata.synth(old / "photos" / "clean" if name == "synthetic" else None, old / name, count=3)
+    assert before <= set(hldata.open(old / name).samples["input_sha256"]) and hldata.verify(old / name)
 
 
 def test_a_run_restores_as_it_did(old):

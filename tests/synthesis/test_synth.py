@@ -51,7 +51,8 @@ def test_held_out_split_is_kept_and_leaks_are_left_out(tmp_path):
     splits = release.samples.groupby("source_file")["split"].first()
     assert set(splits[splits == "test"].index) == {"val/0.png", "val/1.png"}
     assert {"train", "val"} == set(splits.filter(like="train/"))
-    assert release.files.set_index("source_file")["reason"].dropna().to_dict() == {"train/3.png": "leak"}
+    left_out = release.files.query("status == 'rejected'")
+    assert left_out.set_index("source_file")["reason"].to_dict() == {"train/3.png": "leak"}
 
 
 def test_glare_outside_the_crop_is_not_a_highlight(tmp_path):
