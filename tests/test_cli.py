@@ -82,7 +82,8 @@ def test_bad_training_options(cli, drawn):
 
 
 def test_options_as_people_type_them(cli):
-    assert cli("synth --out o --count 1 --size 128X96 --split 80,10,10 --fit PAD")[0] == 0
+    save(Path("photos/1.png"), card())
+    assert cli("synth photos --out o --count 1 --size 128X96 --split 80,10,10 --fit PAD")[0] == 0
     assert hldata.open("o").info["settings"].items() >= {"size": "128x96", "split": "0.8,0.1,0.1", "fit": "pad"}.items()
     with pytest.raises(hldata.HldataError, match="Did you mean 'count'"):
         hldata.synth(out="o", cuont=1)

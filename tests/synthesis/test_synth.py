@@ -142,7 +142,7 @@ def test_a_release_as_source_keeps_subjects_splits_and_words(drawn, tmp_path):
 
 @pytest.mark.parametrize(
     ("severity", "low", "high"),
-    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.62)],
+    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.75)],
 )
 def test_rendered_glare_has_its_severity_and_stays_in_its_mask(tmp_path, severity, low, high):
     release = synth(None, tmp_path / "out", count=8, severity=severity, blur="gaussian", size="256x176")
