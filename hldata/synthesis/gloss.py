@@ -14,7 +14,7 @@ from hldata.settings import Severity
 from hldata.synthesis.noise import log_uniform
 
 Shape: TypeAlias = Literal["point", "spot", "directional", "tube", "window", "ring"]
-Finish: TypeAlias = Literal["laminate", "film", "paper"]
+Finish: TypeAlias = Literal["laminate", "film", "sleeve", "paper"]
 Outline: TypeAlias = list[tuple[float, float]]
 """A convex polygon, in shares of the frame."""
 
@@ -28,6 +28,8 @@ COVERAGE: dict[Severity, tuple[float, float]] = {
 }
 _SEVERITY_ODDS = (0.05, 0.1, 0.3, 0.55)
 _ODDS_OF_AIMING = 0.92
+_GLINT_RISE = 0.45
+"""In units of white, added to the least peak. A spot that is both tiny and faint would not show."""
 _AREA_SOFTNESS = 0.45
 """A lamp with an area fills its reach by its own size, so its coat is smoother by this factor."""
 
@@ -39,6 +41,8 @@ class _Look:
     shapes: dict[Shape, float]
     softness: tuple[float, float]
     peak: tuple[float, float]
+    rise_on_white: float = 1.0
+    """Of the least peak."""
 
 
 _LOOKS: dict[Finish, _Look] = {
@@ -48,6 +52,7 @@ _LOOKS: dict[Finish, _Look] = {
         peak=(0.45, 12),
     ),
     "film": _Look({"tube": 0.5, "window": 0.35, "point": 0.15}, softness=(0.2, 0.5), peak=(1.2, 12)),
+    "sleeve": _Look({"window": 0.7, "directional": 0.3}, softness=(1.2, 2.2), peak=(0.08, 0.7), rise_on_white=0.2),
     "paper": _Look({"point": 0.6, "directional": 0.25, "tube": 0.15}, softness=(0.7, 1.2), peak=(0.3, 3)),
 }
 
@@ -110,7 +115,7 @@ class Highlight:
 class Gloss:
     """How a picture may shine. Each of its `finishes` is as likely as another, and nothing shines outside `outline`."""
 
-    finishes: tuple[Finish, ...] = ("laminate", "laminate", "film", "paper")
+    finishes: tuple[Finish, ...] = ("laminate", "laminate", "film", "sleeve", "paper")
     outline: Outline | None = None
 
 
@@ -172,6 +177,8 @@ def _draw_coat(rng: np.random.Generator, finish: Finish, roughness: float, reach
     if finish == "laminate":
         return laminate
     smooth = replace(laminate, metallic=0, occlusion=0, ink_gloss=0, emboss=0, pores=0, scratches=0)
+    if finish == "sleeve":  # It mirrors the room as an even veil.
+        return replace(smooth, grain=smooth.grain / 4)
     if finish == "paper":
         return replace(smooth, ink_sheen=sometimes(0.75, rng.uniform(0.5, 2.5)), ripple=smooth.ripple / 2)
     return replace(
@@ -202,11 +209,12 @@ def draw_highlight(
     slope_per_width = (1 / camera_distance + 1 / lamps[0].distance) / 2
     softness = rng.uniform(*look.softness) * (_AREA_SOFTNESS if shape in AREA_SHAPES else 1)
     least_peak, most_peak = look.peak
+    least_peak += _GLINT_RISE if severity == "glint" else look.rise_on_white * brightness
     return Highlight(
         coat=_draw_coat(rng, finish, reach * slope_per_width * softness, reach),
         lamps=lamps,
         camera_distance=camera_distance,
-        peak=log_uniform(rng, least_peak + (0.45 if severity == "glint" else brightness), most_peak),
+        peak=log_uniform(rng, least_peak, most_peak),
         coverage=coverage,
         bloom=rng.uniform(0.03, 0.2),
         outline=gloss.outline,

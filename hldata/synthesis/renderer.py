@@ -20,6 +20,8 @@ from hldata.synthesis.noise import smooth_noise, white_noise
 _COARSE = 64
 _WRINKLE_GRID = 192
 _FRESNEL = 0.04
+_LEAST_COATED = 0.2
+"""Of a point's neighbourhood. At a sheet's corner, a quarter is."""
 
 
 def _coarse_grid(size: Size) -> tuple[Array, Array]:
@@ -150,9 +152,14 @@ def render_glare(highlight: Highlight, light: Light) -> Light:
     lobes = [_lobe(lamp, highlight, slope_x, slope_y) * exposed for lamp in highlight.lamps]
     coarse = [resize(lobe, (max(4, size[0] // 4), max(4, size[1] // 4))) for lobe in lobes]
     total = np.sum([lobe * max(lamp.colour) for lobe, lamp in zip(coarse, highlight.lamps, strict=True)], axis=0)
-    halo = smooth(total, total.shape[1] * 0.02 * min(1, 4 * math.sqrt(highlight.coverage)))
+    spread = total.shape[1] * 0.02 * min(1, 4 * math.sqrt(highlight.coverage))
+    halo = on_coat = smooth(total, spread)
+    if highlight.outline:  # Averaged over the coat alone, so that glare keeps its strength up to the edge.
+        inside = resize(np.asarray(coated), size_of(total))
+        halo = halo / np.maximum(smooth(inside, spread), _LEAST_COATED)
+        on_coat = halo * inside
     # The lobe's endless tail belongs to the evenly lit print, so it is faded out where the coverage ends.
-    floor = float(np.quantile(halo, 1 - highlight.coverage)) + 1e-12
+    floor = float(np.quantile(on_coat, 1 - highlight.coverage)) + 1e-12
     fade = np.maximum(1 - floor / (halo + 1e-12), 0)
     fade *= np.sqrt(fade)
     gain = highlight.peak / (float((fade * (total + highlight.bloom * halo)).max()) + 1e-12)

@@ -1,6 +1,7 @@
 """Blur and glare follow the print."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from PIL import Image, ImageDraw, ImageFont
 import hldata
 from helpers import linear, save
 from hldata.imaging.legibility import Print, find_print
-from hldata.synthesis.degrade import Degradation, draw_glare
+from hldata.synthesis.degrade import Degradation, draw_glare, render
 from hldata.synthesis.gloss import Gloss
 from hldata.synthesis.surfaces.lettering import _STYLES, _built_in
+
+LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 
 
 def page(height, *, paper=220, ink=30, area=(10, 10, 500, 340)):
@@ -87,10 +90,21 @@ def test_lamps_aim_at_print_in_a_corner():
 
 
 def test_glare_ends_at_the_edge_of_its_surface():
-    left_half = Gloss(outline=[(0, 0), (0.5, 0), (0.5, 1), (0, 1)])
     for seed in range(6):
-        glare = draw_glare(np.random.default_rng(seed), page(14), "severe", gloss=left_half)
+        glare = draw_glare(np.random.default_rng(seed), page(14), "severe", gloss=Gloss(outline=LEFT_HALF))
         assert glare.light[:, :256].any() and not glare.light[:, 259:].any()
+
+
+def test_glare_keeps_its_strength_up_to_the_edge():
+    """A lamp over the edge lights the half of a surface as it would light that half of the whole."""
+    clean = page(14, paper=150)
+    for seed in range(3):
+        drawn = draw_glare(np.random.default_rng(seed), clean, "severe", gloss=Gloss(("sleeve",))).highlight
+        lamp = replace(drawn.lamps[0], shape="point", centre=(0.5, 0.5))
+        whole = replace(drawn, lamps=[lamp], coverage=0.4, coat=replace(drawn.coat, ripple=0, anisotropy=1))
+        half = replace(whole, coverage=0.2, outline=LEFT_HALF)
+        expected, found = (render(each, clean).light[:, 248:253].mean() for each in (whole, half))
+        assert found == pytest.approx(expected, rel=0.1)
 
 
 def test_ink_can_outshine_its_paper():

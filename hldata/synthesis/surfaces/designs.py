@@ -7,10 +7,10 @@ from hldata.synthesis.gloss import Finish
 from hldata.synthesis.surfaces import documents, products
 from hldata.synthesis.surfaces.sheet import Sheet
 
-_CARD: tuple[Finish, ...] = ("laminate", "laminate", "laminate", "film")
+_CARD: tuple[Finish, ...] = ("laminate", "laminate", "laminate", "film", "sleeve")
 _WRAPPED: tuple[Finish, ...] = ("film", "film", "laminate")
-_PRINTED: tuple[Finish, ...] = ("paper", "laminate", "film")
-_PAPER: tuple[Finish, ...] = ("paper", "paper", "paper", "laminate", "film")
+_PRINTED: tuple[Finish, ...] = ("paper", "laminate", "film", "sleeve")
+_PAPER: tuple[Finish, ...] = ("paper", "paper", "paper", "laminate", "film", "sleeve")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Pictures for artwork: a user's own, or invented landscapes, portraits and still lifes."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -105,10 +105,10 @@ class _Modelling:
         return shaded(self.canvas, self.light + mottle)
 
 
-def _portrait(rng: np.random.Generator, size: Size) -> Pixels:
+def _portrait(rng: np.random.Generator, size: Size, *, alone: bool = False) -> Pixels:
     """Heads and shoulders of nobody."""
     scene = _Modelling(rng, size)
-    count = 1 + int(rng.random() * 2 * size[0] / size[1])
+    count = 1 if alone else 1 + int(rng.random() * 2 * size[0] / size[1])
     for place in rng.permutation(count):
         unit = min(size[0] / count**0.5, size[1]) * rng.uniform(0.16, 0.22)
         head = np.array([(place + 0.5) / count, rng.uniform(0.36, 0.5)]) * size
@@ -137,7 +137,10 @@ def _still_life(rng: np.random.Generator, size: Size) -> Pixels:
     return scene.picture()
 
 
+_PAINTERS = (_landscape, _landscape, _portrait, _still_life)
+
+
 def invented_picture(rng: np.random.Generator, size: Size, *, of_a_person: bool = False) -> Pixels:
-    painter = _portrait if of_a_person else (_landscape, _landscape, _portrait, _still_life)[rng.integers(4)]
+    painter = partial(_portrait, alone=True) if of_a_person else _PAINTERS[rng.integers(len(_PAINTERS))]
     scale = min(0.6, _MOST_SIDE / max(size))  # A sheet is drawn larger than it is seen.
     return cv2.resize(painter(rng, (max(8, round(size[0] * scale)), max(8, round(size[1] * scale)))), size)
