@@ -63,10 +63,12 @@ def read_mask(data: bytes) -> Pixels:
 
 
 def marks_the_darker(mask: Pixels, target: Pixels, shiny: Pixels) -> bool:
-    """Whether the input gains clearly more light outside the mask than under it."""
+    """Whether the input gains clearly more light outside the mask than under it, or none under one that marks all."""
     under = np.s_[::4, ::4]
     marked = mask[under] > CUT
-    if marked.all() or not marked.any():
+    if not marked.any():
         return False
     rise = grey(shiny[under]).astype(np.float32) - grey(target[under])
+    if marked.all():
+        return bool(rise.mean() < _CLEARLY_BRIGHTER)
     return bool(rise[~marked].mean() > rise[marked].mean() + _CLEARLY_BRIGHTER)

@@ -66,6 +66,14 @@ def test_a_mask_is_read_however_it_was_saved(tmp_path, name):
     assert np.count_nonzero(mask_in(tmp_path) != ON) < 0.05 * ON.sum()
 
 
+@pytest.mark.parametrize("lift", [0, 40])
+def test_an_all_white_mask_is_blank_unless_all_is_brighter(tmp_path, lift):
+    save(tmp_path / "target/1.png", CLEAN)
+    save(tmp_path / "input/1.png", cv2.add(CLEAN, np.full_like(CLEAN, lift)))
+    save(tmp_path / "mask/1.png", np.full_like(ON, 255))
+    assert mask_in(tmp_path).mean() == bool(lift)
+
+
 def test_a_strips_soft_mask_is_cut_where_its_authors_cut_it(tmp_path):
     for peak in (100, 200):
         soft = np.uint8(peak * SOFT)
