@@ -14,6 +14,8 @@ from hldata.imaging.colour import to_linear, to_srgb
 from hldata.synthesis.noise import log_uniform, white_noise
 
 _SHOULDERS = (0.0, 0.5, 1.0, 2.0)
+_MOST_CONTRAST_LOST = 0.25
+"""To the shoulder, at the paper's brightness. A camera exposes paper below its shoulder, so a white page had none."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ def _inverse_curve(shoulder: float) -> Array:
     return shown / (1 + shoulder * (1 - shown))
 
 
+def paper_light(luma: Light) -> float:
+    """How bright a picture's ground is, between its letters."""
+    return float(np.quantile(luma[::8, ::8], 0.9))
+
+
 def draw_blur(rng: np.random.Generator, sigmas: tuple[float, float], *, gaussian: bool) -> Blur:
     sigma = rng.uniform(*sigmas)
     if gaussian:
@@ -83,10 +90,12 @@ def draw_blur(rng: np.random.Generator, sigmas: tuple[float, float], *, gaussian
     return Blur(shape, sigma, rng.uniform(0, math.pi), int(rng.integers(2**31)))
 
 
-def draw_sensor(rng: np.random.Generator) -> Sensor:
+def draw_sensor(rng: np.random.Generator, paper: float) -> Sensor:
+    """`paper` is the picture's `paper_light`."""
+    shoulders = [each for each in _SHOULDERS if paper * each / (1 + each) <= _MOST_CONTRAST_LOST]
     shot_noise = log_uniform(rng, 0.001, 0.012)
     return Sensor(
-        shoulder=float(rng.choice(_SHOULDERS)),
+        shoulder=float(rng.choice(shoulders)),
         shot_noise=shot_noise,
         read_noise=shot_noise * rng.uniform(0.01, 0.06),
         jpeg_quality=int(rng.integers(92, 101)),

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hldata.imaging.near_duplicates import sketch
 from hldata.imaging.read import CRASHED
 from hldata.release.identity import item_rng, split_of, stable_id
 from hldata.release.images import ImageStore
-from hldata.release.schema import FileRecord, Sample, Word
+from hldata.release.schema import FileRecord, Sample, Split, Word
 from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
@@ -24,6 +25,9 @@ from hldata.synthesis.pairs import Fitted, fit_as_is, fit_repaired
 from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
 from hldata.synthesis.surfaces.stage import draw_surface
+
+_NO_GLARE = "Its input shows no glare in the frame, so it gives only blur."
+_SMALL_TEXT = "Its letters are so small that the blur erases the words."
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Made:
     """Of the released target."""
     whole_sketch: Array | None = None
     """Of the clean image before it was cropped."""
+    erased: int = 0
+    """Samples whose blur leaves nothing of the words."""
     is_withdrawn: bool = False
     withdrawn_pictures: tuple[str, ...] = ()
     """Fingerprints that a withdrawal of hldata 0.2 did not have."""
@@ -124,6 +130,8 @@ class SceneMaker:
     taken: frozenset[str]
     """Ids that a new scene can't have."""
     edition: str
+    pictures: dict[Split, tuple[Path, ...]]
+    """The user's own, for drawn surfaces."""
 
     def _kept(self, samples: list[Sample]) -> list[Sample]:
         return [sample for sample in samples if sample.id not in self.rejected]
@@ -135,18 +143,22 @@ class SceneMaker:
             return Made(is_withdrawn=True)
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words, self.edition)
-        surface = draw_surface(item_rng(settings.seed, "surface", number), size, lettering)
+        split = split_of(subject_id, settings.shares, settings.seed)
+        surface = draw_surface(
+            item_rng(settings.seed, "surface", number), size, lettering, self.pictures.get(split, ())
+        )
         fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
-            "split": split_of(subject_id, settings.shares, settings.seed),
+            "split": split,
             "source_file": None,
             "source": self.source,
             "reference_kind": "source",
             "words": surface.words,
         }
-        return Made(self._kept(SampleWriter(settings, self.images, fitted, columns).rendered()))
+        writer = SampleWriter(settings, self.images, fitted, columns, surface)
+        return Made(self._kept(writer.rendered()), erased=len(writer.erased))
 
     def _unless_withdrawn(self, item: Item, looks: Looks) -> Made | None:
         withdrawn, pictures = self.withdrawn, (looks.main, looks.target)
@@ -195,7 +207,7 @@ class SceneMaker:
         samples = self._kept(writer.rendered() if loaded.input is None else writer.blurred())
         files = _scene_rows(item, looks, scene_id, subject_id)
         if loaded.input is not None and fitted.input is None:
-            files[0] = replace(
-                files[0], reason="no_glare", message="Its input shows no glare in the frame, so it gives only blur."
-            )
-        return Made(samples, files, sketch(writer.target), looks.sketch)
+            files[0] = replace(files[0], reason="no_glare", message=_NO_GLARE)
+        elif writer.erased:
+            files[0] = replace(files[0], reason="small_text", message=_SMALL_TEXT)
+        return Made(samples, files, sketch(writer.target), looks.sketch, len(writer.erased))

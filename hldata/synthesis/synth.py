@@ -33,9 +33,11 @@ from hldata.sources.detect import find_dataset
 from hldata.sources.walk import folder_of, printable, walk
 from hldata.synthesis.degrade import KINDS
 from hldata.synthesis.earlier import known_scenes, recognise, remembered, with_earlier_ids
+from hldata.synthesis.kept import KeptScenes
 from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
 from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
+from hldata.synthesis.surfaces.pictures import share_out
 
 PATHS = "paths.json"
 """In the working folder: where the files lie of which `release.json` has only the names."""
@@ -55,7 +57,8 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     if out is None:
         raise HldataError("Name the folder to write, with out=.")
     sources = [] if source is None else [as_path(source)]
-    with changing(as_path(out), "synth", sources) as store:
+    pictures = [as_path(options["pictures"])] if options.get("pictures") else []
+    with changing(as_path(out), "synth", [*sources, *pictures]) as store:
         settings = SynthSettings.over(store.info.remembered | (store.work.load(PATHS, dict[str, str]) or {}), options)
         paths = _paths(settings)
         read = (file for path in (*sources, *paths.values()) if path.exists() for file in walk(path))
@@ -75,7 +78,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
 
 def _paths(settings: SynthSettings) -> dict[str, Path]:
     layout = settings.layout if settings.layout and Path(settings.layout).is_file() else None
-    given = {"layout": layout, "fonts": settings.fonts, "words": settings.words}
+    given = {"layout": layout, "fonts": settings.fonts, "words": settings.words, "pictures": settings.pictures}
     return {name: as_path(path).absolute() for name, path in given.items() if path}
 
 
@@ -91,6 +94,8 @@ class _Job:
     workers: Workers
     released: list[dict[str, Any]]
     scenes: list[FileRecord] = field(default_factory=list)
+    kept: KeptScenes = field(default_factory=KeptScenes)
+    erased: int = 0
 
     @classmethod
     def planned(cls, source: Path | None, settings: SynthSettings, store: Store, workers: Workers) -> "_Job":
@@ -148,12 +153,14 @@ class _Job:
             store.withdrawn,
             self._taken_ids(),
             edition,
+            share_out(portable.pictures, settings.shares) if portable.pictures else {},
         )
+        self.kept = KeptScenes(None if self._redraws else store.earlier)
         if dataset:
             self._convert(dataset, maker)
         else:
             for scene in self.workers.map(maker.drawn, range(settings.count or _DRAWN_SCENES), "Drawing", batch=_BATCH):
-                store.add(scene.samples)
+                self._add(scene)
         store.follow_scene_sheet()
         refuse_losses(guarded, store.fate_of, cause)
 
@@ -163,8 +170,26 @@ class _Job:
             Source(name=name, layout=dataset.layout, terms=dataset.terms) if dataset else Source(name=name)
         ]
         store.summary.note_empty_test(settings.shares[2])
-        if changed:
+        if self.kept.count:
+            store.summary.notes.append(f"{self.kept.count} scenes that hldata 0.2 made keep their pictures.")
+        elif changed:
             store.summary.notes.append(f"The whole release now follows today's {changed}.")
+        if self.erased:
+            store.summary.notes.append(
+                f"small_text: the blur erases the words of {self.erased} samples. Give a smaller --sigma or a larger "
+                "--size; or --blur camera without --sigma, which follows the letters."
+            )
+
+    @property
+    def _redraws(self) -> bool:
+        """Whether today's settings ask for other pictures than the release has."""
+        stored = {name: value for name, value in self.store.info.settings.items() if name != "count"}
+        is_new = self.settings.pictures and "pictures" not in stored
+        return bool(is_new or self.settings.changed_flags(stored))
+
+    def _add(self, scene: Made) -> None:
+        self.store.add(self.kept.over(scene.samples))
+        self.erased += scene.erased
 
     def _pictures_of(self, rejected: Set[str]) -> FingerprintIndex:
         def has_rejected(scene: FileRecord) -> bool:
@@ -214,7 +239,8 @@ class _Job:
         made = placed(items, made, self.settings, kept, root, self.workers, carve_val=dataset.carve_val)
         inherited = self._inherit(dataset.release) if dataset.release is not None else {}
         for item, scene in zip(items, made, strict=True):
-            store.add(replace(sample, **inherited.get(item.sample_id, {})) for sample in scene.samples)
+            samples = [replace(sample, **inherited.get(item.sample_id, {})) for sample in scene.samples]
+            self._add(replace(scene, samples=samples))
         self._add_ledger(dataset, made)
         if store.earlier is None and not store.summary.samples and store.summary.problems:
             first = store.summary.problems[0]
@@ -256,8 +282,8 @@ def _check_options(given: SynthSettings, settings: SynthSettings, dataset: Datas
         raise HldataError("--fit is for a source that is brought to another --size. Leave it out.")
     if "split" in asked and dataset and dataset.has_all_splits:
         raise HldataError("--split can't apply, since this source has splits of its own, which are kept. Leave it out.")
-    if dataset and (settings.fonts or settings.words):
-        raise HldataError("--fonts and --words are for drawn surfaces. Leave them out, or leave out the source.")
+    if dataset and (settings.fonts or settings.words or settings.pictures):
+        raise HldataError("--fonts, --words and --pictures are for drawn surfaces. Leave them out, or the source.")
     if not dataset and settings.layout:
         raise HldataError("--layout describes a source. Name the source folder too.")
     if settings.repair and not (dataset and dataset.paired):

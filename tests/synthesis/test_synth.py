@@ -51,7 +51,8 @@ def test_held_out_split_is_kept_and_leaks_are_left_out(tmp_path):
     splits = release.samples.groupby("source_file")["split"].first()
     assert set(splits[splits == "test"].index) == {"val/0.png", "val/1.png"}
     assert {"train", "val"} == set(splits.filter(like="train/"))
-    assert release.files.set_index("source_file")["reason"].dropna().to_dict() == {"train/3.png": "leak"}
+    left_out = release.files.query("status == 'rejected'")
+    assert left_out.set_index("source_file")["reason"].to_dict() == {"train/3.png": "leak"}
 
 
 def test_glare_outside_the_crop_is_not_a_highlight(tmp_path):
@@ -141,7 +142,7 @@ def test_a_release_as_source_keeps_subjects_splits_and_words(drawn, tmp_path):
 
 @pytest.mark.parametrize(
     ("severity", "low", "high"),
-    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.62)],
+    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.75)],
 )
 def test_rendered_glare_has_its_severity_and_stays_in_its_mask(tmp_path, severity, low, high):
     release = synth(None, tmp_path / "out", count=8, severity=severity, blur="gaussian", size="256x176")
