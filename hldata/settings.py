@@ -12,10 +12,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from hldata.errors import HldataError
 
 Fit: TypeAlias = Literal["crop", "pad", "stretch"]
+BlurModel: TypeAlias = Literal["gaussian", "camera"]
 Severity: TypeAlias = Literal["glint", "mild", "moderate", "severe"]
 
 MAX_SIDE = 8192
 MAX_SIGMA = 50
+PAPER_SIGMAS = (1.0, 3.0)
 
 
 def _numbers(text: str, separators: str) -> list[float]:
@@ -61,6 +63,25 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value or []
 
 
+def _as_conditions(value: object) -> object:
+    """A dict gives COLUMN=VALUE for each of its values."""
+    if not isinstance(value, dict):
+        return _as_list(value)
+    lists = {column: each if isinstance(each, list | tuple | set) else [each] for column, each in value.items()}
+    return [f"{column}={each}" for column, values in lists.items() for each in values]
+
+
+def _as_takes(value: object) -> object:
+    takes: Any = [value] if isinstance(value, str | dict) else value or []
+    if not isinstance(takes, list | tuple):
+        return takes
+    return [",".join(_as_conditions(take)) if isinstance(take, dict) else take for take in takes]  # type: ignore[arg-type]
+
+
+def _as_methods(value: object) -> object:
+    return [f"{name}={path}" for name, path in value.items()] if isinstance(value, dict) else _as_list(value)
+
+
 NameOrPath = Annotated[str, BeforeValidator(str)]
 Layout = Annotated[
     NameOrPath | None, Field(description="A layout's name, or a TOML file of patterns. Default: detect it.")
@@ -91,6 +112,12 @@ class Settings(BaseModel):
         """A choice may be typed in any letter case."""
         is_choice = name in cls.model_fields and "Literal" in str(cls.model_fields[name].annotation)
         return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+
+class FilterSettings(Settings):
+    where: Annotated[list[str], BeforeValidator(_as_conditions)] = Field(
+        [], description="COLUMN=VALUE: use only such samples. Columns of scenes.csv count too. Repeat it."
+    )
 
 
 class PoolSettings(Settings):
@@ -160,30 +187,44 @@ class IngestSettings(FrameSettings):
         return any(stored.get(name) != self.recorded()[name] for name in shaping)
 
 
-class SynthSettings(FrameSettings):
-    layout: Layout = None
-    count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
-    blur: Literal["gaussian", "camera"] | None = Field(
+class DegradeSettings(Settings):
+    """What `Degrade` and synth both take, with their one set of defaults."""
+
+    blur: BlurModel | None = Field(
         None, description="Default: gaussian for paired sources or with --sigma, else camera."
     )
     sigma: Annotated[str, _joined(":"), AfterValidator(_sigma)] | None = Field(
-        None, description="Blur in pixels, S or LOW:HIGH. Default: 1:3."
+        None,
+        description="Blur in pixels, S or LOW:HIGH. Default: 1:3 for gaussian; camera follows the letters' height.",
     )
-    variants: int = Field(1, ge=1, le=1000, description="Differently degraded copies of each scene.")
     severity: Severity | None = Field(None, description="How much rendered glare covers. Default: a mix.")
+
+    def blur_model(self, *, paired: bool = False) -> BlurModel:
+        return self.blur or ("gaussian" if paired or self.sigma else "camera")
+
+    @property
+    def sigma_range(self) -> tuple[float, float] | None:
+        """In pixels. None where the blur follows the height of the letters."""
+        if self.sigma is None:
+            return PAPER_SIGMAS if self.blur_model() == "gaussian" else None
+        low, high = _numbers(self.sigma, ":")
+        return low, high
+
+
+class SynthSettings(DegradeSettings, FrameSettings):
+    layout: Layout = None
+    count: int | None = Field(None, ge=1, le=10**7, description="Scenes. Default: all of SRC, or 100 drawn ones.")
+    variants: int = Field(1, ge=1, le=1000, description="Differently degraded copies of each scene.")
     repair: bool = Field(False, description="Align and tone-match source pairs, as ingest would.")
     fonts: Path | None = Field(None, description="A font, or a folder of fonts, to draw with as well.")
     words: Path | None = Field(None, description="A UTF-8 list of words to draw in place of the built-in ones.")
+    pictures: Path | None = Field(None, description="A picture, or a folder of them, to draw as artwork and desks.")
 
     def recorded(self) -> dict[str, Any]:
         """With only the names of any paths, since a release may be published."""
         recorded = super().recorded()
-        return recorded | {name: Path(recorded[name]).name for name in ("layout", "fonts", "words") if recorded[name]}
-
-    @property
-    def sigma_range(self) -> tuple[float, float]:
-        low, high = _numbers(self.sigma or "1:3", ":")
-        return low, high
+        paths = ("layout", "fonts", "words", "pictures")
+        return recorded | {name: Path(recorded[name]).name for name in paths if recorded[name]}
 
 
 class DeviceSettings(Settings):
@@ -191,13 +232,41 @@ class DeviceSettings(Settings):
 
 
 class ScoreSettings(DeviceSettings):
-    ocr: Literal["auto", "on", "off"] = Field("auto", description="Word recall. auto: if the ocr extra is installed.")
+    ocr: Literal["auto", "on", "off"] = Field(
+        "auto", description="Scores of the text. auto: if the ocr extra is installed."
+    )
 
 
-class EvaluateSettings(ScoreSettings):
+class HeldOutSettings(FilterSettings, ScoreSettings):
+    on: Literal["test", "val", "train", "all"] | None = Field(None, description="The split. Default: the held-out one.")
+
+
+class EvaluateSettings(HeldOutSettings):
     run: Path | None = Field(None, description="A folder written by train-baseline.")
     outputs: Path | None = Field(None, description="Another method's images, named after the inputs or their ids.")
-    on: Literal["test", "val", "train", "all"] | None = Field(None, description="The split. Default: the held-out one.")
+
+
+class CompareSettings(HeldOutSettings):
+    method: Annotated[list[str], BeforeValidator(_as_methods)] = Field(
+        min_length=1, description="NAME=FOLDER of a method's outputs, or NAME=RUN. Repeat it."
+    )
+    by: str | None = Field(None, description="The column whose values are the table's datasets. Default: source.")
+    example: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="The id of a sample for the figure. Repeat it. Default: typical ones."
+    )
+
+    @property
+    def methods(self) -> dict[str, str]:
+        """By its name, each method's path."""
+        methods: dict[str, str] = {}
+        for given in self.method:
+            name, _, path = (part.strip() for part in given.partition("="))
+            if not (name and path and name.isprintable()):
+                raise HldataError(f"--method can't be {given!r}: give NAME=FOLDER_OR_RUN, such as NAFNet=results.")
+            if name.casefold() in ("input", "target", *map(str.casefold, methods)):
+                raise HldataError(f"--method can't be called {name!r}, since that name is taken. Give it another.")
+            methods[name] = path
+        return methods
 
 
 class TrainSettings(ScoreSettings):
@@ -229,17 +298,30 @@ class ReviewSettings(Settings):
     headless: bool = Field(False, description="Only print the address; open no browser.")
 
 
-class ExportSettings(Settings):
+class ExportSettings(FilterSettings, DeviceSettings):
     format: Literal["hf", "webdataset", "folders"] = Field(description="hf, webdataset or folders.")
     name: str | None = Field(None, description="The dataset's name. Default: that of the release's folder.")
     licence: str | None = Field(None, description="The licence to state. Default: the release's.")
+    card: Path | None = Field(None, description="A TOML file of authors, contact, citation, intended use and consent.")
+    run: Path | None = Field(None, description="A folder written by train-baseline, to score as the card's baseline.")
 
 
-class SubsetSettings(Settings):
+class DrawSettings(FilterSettings):
+    seed: int = Field(0, ge=0, description="Seed of the choice.")
+    exact: bool = Field(True, description="Stop where there are fewer samples than a count asks for. Default: on.")
+
+
+class MergeSettings(DrawSettings):
+    take: Annotated[list[str], BeforeValidator(_as_takes)] = Field(
+        [], description="A count for some samples, such as source=LSH,split=train,pairs=500. Repeat it."
+    )
+    licence: str | None = Field(None, description="The licence to record. Default: the one that all releases have.")
+
+
+class SubsetSettings(DrawSettings):
     on: Literal["train", "val", "test"] | None = Field(None, description="The split to take from. Default: all.")
     pairs: int | None = Field(None, ge=0, description="Labelled samples. Default: all.")
     unlabelled: int | None = Field(None, ge=0, description="Unlabelled samples. Default: all.")
-    seed: int = Field(0, ge=0, description="Seed of the choice.")
 
 
 class WithdrawSettings(Settings):
@@ -250,7 +332,9 @@ class WithdrawSettings(Settings):
 
 
 class RunSettings(Settings):
-    folder: Path | None = Field(None, description="Where the recipe's paths start. Default: beside the recipe.")
+    folder: Path | None = Field(
+        None, description="Where the recipe's paths start. Default: beside the recipe, or here for a bundled one."
+    )
     set: Annotated[list[str], BeforeValidator(_as_list)] = Field(
         [], description="KEY=VALUE, for every step that takes it. Repeat it."
     )

@@ -1,6 +1,7 @@
 """The one rule for "these two must share a split".
 
-They must if they have the same subject, come from the same photo, or show the same or a near-identical picture.
+They must if they have the same subject or split group, come from the same photo, or show the same or a near-identical
+picture.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
@@ -15,10 +16,11 @@ from hldata.imaging.fingerprint import FingerprintIndex
 from hldata.imaging.near_duplicates import candidate_pairs, nearly_identical, sketch
 from hldata.imaging.read import read_image
 from hldata.parallel import Workers
+from hldata.release.facts import Facts
 from hldata.release.reader import Release
 from hldata.release.schema import LEDGER, MANIFEST
 
-_COLUMNS = ["id", "scene_id", "subject_id", "split", "input", "target", "input_sha256", "target_sha256"]
+_COLUMNS = ["id", "scene_id", "subject_id", "split_group", "split", "input", "target", "input_sha256", "target_sha256"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +39,7 @@ class Shown:
     """Of the source's picture, which is the same however that was cropped."""
     sketch: Array | None = None
     """Without one, it is not compared as a picture."""
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,12 @@ class Link:
 
     first: Shown
     second: Shown
-    by: Literal["subject", "photo", "checksum", "source", "picture"]
+    by: Literal["subject", "group", "photo", "checksum", "source", "picture"]
 
     def __str__(self) -> str:
         first, second = self.first, self.second
         places = f"{first.split} of {first.origin} and in {second.split} of {second.origin}"
-        if self.by in ("subject", "photo"):
+        if self.by in ("subject", "group", "photo"):
             return f"The {self.by} {getattr(first, self.by)} is in {places}."
         how = {"checksum": "the same", "source": "made from the same picture"}.get(self.by, "all but identical")
         return f"{first.picture} and {second.picture} are {how}, so one picture is in {places}."
@@ -58,14 +61,13 @@ class Link:
 
 def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
     """What a release's samples show, but for the `rejected`. They have no sketches yet."""
-    shown, is_captured = {}, release.header.maker == "ingest"
-    files = release.rows(LEDGER, ["scene_id", "photo_id", "fingerprint"])
-    fingerprints = {
-        file["photo_id" if is_captured else "scene_id"]: file["fingerprint"] for file in files if file["fingerprint"]
-    }
+    shown, is_captured, pins = {}, release.header.maker == "ingest", Facts.of(release).pins
+    files = [file for file in release.rows(LEDGER, ["scene_id", "photo_id", "fingerprint"]) if file["fingerprint"]]
+    fingerprints = {file[key]: file["fingerprint"] for file in files for key in ("scene_id", "photo_id") if file[key]}
     for row in (row for row in release.rows(MANIFEST, _COLUMNS) if row["id"] not in rejected):
+        row["split"] = pins.get(row["subject_id"], row["split"])
         role = "target" if row["target"] else "input"
-        photo = row["id"] if is_captured else None
+        photo = row["id"] if is_captured or (release.header.maker == "merge" and row["id"] in fingerprints) else None
         if (key := (row["split"], row["subject_id"], row[role], photo)) not in shown:
             path, checksum = release.locate(row[role]), row[f"{role}_sha256"]
             shown[key] = Shown(
@@ -76,6 +78,7 @@ def shown_in(release: Release, rejected: Set[str]) -> list[Shown]:
                 photo,
                 checksum,
                 fingerprints.get(photo or row["scene_id"]),
+                group=row["split_group"] or row["subject_id"],
             )
     return list(shown.values())
 
@@ -130,7 +133,7 @@ def find_links(
     def side(each: Shown) -> Hashable:
         return (each.split, each.subject) if within else each.split
 
-    links = [link for by in ("subject", "photo", "checksum") for link in _sharing(shown, by, side)]
+    links = [link for by in ("subject", "group", "photo", "checksum") for link in _sharing(shown, by, side)]
     distinct = list({(each.checksum or each, each.split): each for each in shown if each.sketch is not None}.values())
     sketches: list[Any] = [each.sketch for each in distinct]
     numbers = candidate_pairs(sketches, [each.split for each in distinct], within=within)

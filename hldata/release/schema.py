@@ -46,7 +46,9 @@ class Sample(_Row):
     id: Annotated[str, "Stable across reruns."]
     scene_id: Annotated[str, "One set-up of a subject. Its images are aligned with each other."]
     subject_id: Annotated[str, "The physical card or page."]
-    split_group: Annotated[str | None, "Captured subjects that may be one share this, and their split."] = None
+    split_group: Annotated[
+        str | None, "Subjects that may be one, such as the frames of a clip, share this and their split."
+    ] = None
     split: Annotated[Split, "The same for all of a subject's samples."]
     kind: Annotated[Kind | None, "Null for an unlabelled shot where nothing can be told."]
     input: Annotated[str, "Path relative to the release."]
@@ -70,6 +72,9 @@ class Sample(_Row):
     tone: Annotated[str | None, "JSON: the fit that turned the scene's reference into this target."] = None
     parameters: Annotated[str | None, "JSON: all that was drawn at random for a synthetic sample."] = None
     words: Annotated[list[Word] | None, "The text, where it is known."] = None
+    letter_height: Annotated[float | None, "From synth: of the target's median letter, in pixels."] = None
+    print_under_glare: Annotated[float | None, "From synth: share of the letters' or words' boxes in the mask."] = None
+    facts: Annotated[str | None, "JSON: the columns of scenes.csv in the release that the sample came from."] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +104,7 @@ class FileRecord(_Row):
 
 TABLES: dict[str, type] = {MANIFEST: Sample, LEDGER: FileRecord}
 OPTIONAL_COLUMNS = {
-    MANIFEST: ("split_group",),
+    MANIFEST: ("split_group", "letter_height", "print_under_glare", "facts"),
     LEDGER: (
         "photo_id",
         "subject_id",

@@ -1,6 +1,6 @@
 """Fit a source's item to the release's frame, as it is or repaired."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,7 +13,6 @@ from hldata.imaging.geometry import (
     Frame,
     Window,
     interest_map,
-    pull,
     pull_bent,
     resample,
     rescaling,
@@ -32,7 +31,7 @@ _LEAST_MATCH = 0.35
 
 @dataclass(frozen=True)
 class Fitted:
-    """Images of the window's content, not yet padded. `input` is None for a clean image, or when no glare is left."""
+    """Images of the window's content, not yet padded. `input` is None for a clean image or an unharmed pair."""
 
     window: Window
     target: Pixels
@@ -42,6 +41,8 @@ class Fitted:
     """From the content to the source's input."""
     tone: Tone | None = None
     match: float | None = None
+    blur_radius: float | None = 0.0
+    """Of the input's own blur. None if it is blurred, by how much is not known."""
 
 
 def _plain_lift(target: Pixels, shiny: Pixels) -> Pixels:
@@ -50,14 +51,6 @@ def _plain_lift(target: Pixels, shiny: Pixels) -> Pixels:
     clean, shot = resize(target, size), resize(shiny, size)
     tone = fit_tone(to_linear(clean), to_linear(shot), np.ones(size[::-1], bool))
     return glare_lift(shot, to_srgb(tone.light(clean)))
-
-
-def _unless_clean(fitted: Fitted, had_glare: bool) -> Fitted:
-    """Drop an input that shows no glare: it fell outside the crop, or there was none."""
-    assert fitted.input is not None and fitted.mask is not None
-    if not fitted.mask.any() and (had_glare or cv2.norm(fitted.input, fitted.target, cv2.NORM_INF) <= 2):
-        return replace(fitted, input=None, mask=None)
-    return fitted
 
 
 def _cut_mask(levels: Pixels, size: Size, warp: Warp, content: Size) -> Pixels:
@@ -76,8 +69,7 @@ def fit_as_is(loaded: Loaded, frame: Frame) -> Fitted:
     window = frame.window(size, interest_map(loaded.target, glare))
     target, shiny = (resample(image, window.warp, window.content) for image in (loaded.target, loaded.input))
     mask = _cut_mask(glare, size, window.warp, window.content)
-    fitted = Fitted(window, target, shiny, mask, to_source @ window.warp)
-    return _unless_clean(fitted, loaded.mask is not None or bool(glare.any()))
+    return Fitted(window, target, shiny, mask, to_source @ window.warp)
 
 
 def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
@@ -96,21 +88,20 @@ def fit_repaired(loaded: Loaded, frame: Frame) -> Fitted:
     window = frame.window(
         size, interest_map(clean.pixels, glare_mask(comparison.lift)), shared_box(size, [(to_input, size)])
     )
-    tone = comparison.tone.within(clean.size, to_view @ window.warp, window.content)
-    bend, from_window, back = comparison.registration.bend, to_view @ window.warp, None
-    if bend:
-        back = -pull(bend.shifts(clean.size), from_window, window.content) / np.diag(from_window)[:2].astype(np.float32)
+    from_window = to_view @ window.warp
+    tone = comparison.tone.within(clean.size, from_window, window.content)
+    placement = comparison.registration.placement(from_window, window.content)
+    cut_input = np.linalg.inv(to_view) @ placement.warp
     if loaded.mask is None:
-        mask = glare_mask(pull_bent(comparison.lift, from_window, back, window.content))
+        mask = glare_mask(pull_bent(comparison.lift, from_window, placement.back, window.content))
     else:
-        mask = _cut_mask(loaded.mask, size, to_input @ window.warp, window.content)
-    fitted = Fitted(
+        mask = _cut_mask(loaded.mask, size, cut_input, window.content)
+    return Fitted(
         window,
-        tone.apply(resample(loaded.target, window.warp, window.content, back)),
-        resample(loaded.input, to_input @ window.warp, window.content),
+        tone.apply(resample(loaded.target, window.warp, window.content, placement.back)),
+        resample(loaded.input, cut_input, window.content),
         mask,
-        rescaling(loaded.size, size) @ to_input @ window.warp,
+        rescaling(loaded.size, size) @ cut_input,
         tone,
         comparison.registration.match,
     )
-    return _unless_clean(fitted, loaded.mask is not None or comparison.glare_area > 0)

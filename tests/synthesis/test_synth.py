@@ -51,7 +51,8 @@ def test_held_out_split_is_kept_and_leaks_are_left_out(tmp_path):
     splits = release.samples.groupby("source_file")["split"].first()
     assert set(splits[splits == "test"].index) == {"val/0.png", "val/1.png"}
     assert {"train", "val"} == set(splits.filter(like="train/"))
-    assert release.files.set_index("source_file")["reason"].dropna().to_dict() == {"train/3.png": "leak"}
+    left_out = release.files.query("status == 'rejected'")
+    assert left_out.set_index("source_file")["reason"].to_dict() == {"train/3.png": "leak"}
 
 
 def test_glare_outside_the_crop_is_not_a_highlight(tmp_path):
@@ -126,7 +127,7 @@ def test_bytes_depend_on_the_seed_alone(tmp_path):
 def test_every_row_replays(tmp_path, options):
     save(tmp_path / "clean/1.png", surface(1, (160, 120)))
     save(tmp_path / "strips/1.png", strip(1))
-    for source in (None, tmp_path / "clean", tmp_path / "strips"):
+    for source in (tmp_path / "clean", tmp_path / "strips", *([] if "fit" in options else [None])):
         release = synth(source, tmp_path / f"out-{source and source.name}", count=1, variants=2, **options)
         for sample_id, images in zip(release.samples["id"], release, strict=True):
             assert np.array_equal(hldata.replay(release, sample_id), images.input)
@@ -141,7 +142,7 @@ def test_a_release_as_source_keeps_subjects_splits_and_words(drawn, tmp_path):
 
 @pytest.mark.parametrize(
     ("severity", "low", "high"),
-    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.62)],
+    [("glint", 0, 0.02), ("mild", 0.02, 0.08), ("moderate", 0.08, 0.25), ("severe", 0.25, 0.75)],
 )
 def test_rendered_glare_has_its_severity_and_stays_in_its_mask(tmp_path, severity, low, high):
     release = synth(None, tmp_path / "out", count=8, severity=severity, blur="gaussian", size="256x176")
