@@ -65,6 +65,8 @@ CENTRAL_AGREEMENT, DOUBTFUL_AGREEMENT = 0.38, 0.19
 """Of the print in the middle of a photo. Covers on one desk gave up to 0.14, and one cover twice from 0.42."""
 OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
+ODD_LETTER_TILES = 8
+"""With other dark strokes under any light. One cover twice gave up to 4, and two cards of a template from 14."""
 READABLE_BLUR = 5.0
 """A radius in pixels of a view. Through more, other words look the same."""
 FOLDER_SUBJECTS = 4

@@ -38,15 +38,34 @@ class Pipeline:
         placed = {key: shot for key, shot in shots.items() if self._stays_in_its_scene(key)}
         new = [shot for key, shot in shots.items() if key not in placed]
         groups = group_frames(new, self.released.groups(placed), self.memo)
-        linked = self._moved(link_subjects(groups, placed.keys(), self.memo))
+        while True:
+            linked = self._moved(link_subjects(groups, placed.keys(), self.memo))
+            made = self._cut(linked)
+            parted = self._told_apart(groups, linked, made)
+            if len(parted) == len(groups):
+                break
+            groups = parted  # Each look-alike may be a subject that was seen elsewhere.
         cuts, found = [], []
-        for link, its_cuts in zip(linked, self._cut(linked), strict=True):
+        for link, its_cuts in zip(linked, made, strict=True):
             for number, cut in enumerate(its_cuts):
                 is_look_alike = number > 0 and not link.group.is_hand_held  # It shares only the split.
                 photos = [self.photos[str(file.photo_id)] for file in cut.files]
                 cuts.append(cut)
                 found.append(Found(photos, (link.subject, photos[0].id if is_look_alike else ""), link.split_group))
         return cuts, name_scenes(found, self._bringing_ids(), self.settings)
+
+    def _told_apart(self, groups: list[Group], linked: list[Linked], made: list[list[Cut]]) -> list[Group]:
+        """The groups, split where pairing has found look-alikes in them."""
+        scene_numbers = {
+            file.photo_id: number
+            for link, cuts in zip(linked, made, strict=True)
+            for number, cut in enumerate(cuts)
+            for file in cut.files
+            if not (link.group.is_hand_held or self.decisions.get(str(file.photo_id), Decision()).joins)
+        }
+        return [
+            part for group in groups for part in group.split([scene_numbers.get(shot.id, 0) for shot in group.shots])
+        ]
 
     def _stays_in_its_scene(self, photo_id: str) -> bool:
         file, decision = self.released.files.get(photo_id), self.decisions.get(photo_id, Decision())

@@ -1,5 +1,6 @@
 """A flickering lamp under a rolling shutter: bands of light that cross the whole frame, elsewhere in each shot."""
 
+import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -14,6 +15,8 @@ _LEAST_BANDS = 5
 """Bright and dark ones. Fewer are shading."""
 _LEAST_AGREEMENT = 0.8
 """The correlation between a block's bands and the whole frame's, which all but two blocks must reach."""
+_GROUND = 0.7
+"""Of the brightest light nearby. Darker places hold ink."""
 _EVEN_DEPTH = 0.8
 """Of the usual depth: what the bands must still have at one end of the frame."""
 
@@ -45,6 +48,7 @@ def flicker_gains(reference: Light, shot: Light, usable: Array) -> Array | None:
     """The factors that lay the shot's bands on its aligned reference, as one column or one row. None without bands."""
     before, after = grey(reference), grey(shot)
     ratios, valid = np.log((after + BLACK) / (before + BLACK)), usable & (np.maximum(before, after) < WHITE)
+    valid &= before > _GROUND * cv2.dilate(before, None, iterations=2)  # Glare raises rows of text as bands would.
     if (gains := _row_gains(ratios, valid)) is not None:
         return gains[:, None, None]
     gains = _row_gains(ratios.T, valid.T)  # The camera stood on its side.

@@ -32,7 +32,7 @@ _GAINS, _SLOPES, _CURVATURES = slice(0, 3), slice(3, 5), slice(5, 8)
 _CURVE = slice(8, 8 + len(KNOTS))
 _CONTRASTS, _HUES = slice(_CURVE.stop, _CURVE.stop + 3), slice(_CURVE.stop + 3, _CURVE.stop + 12)
 _STEPS = [_SLOPES] * 3 + [_CURVATURES] * 2 + [_CONTRASTS] * 3
-_HUE_STEPS = [_HUES] * 3
+_HUE_STEPS = [_HUES] * 4
 _CURVE_BENDS = np.diff(np.eye(len(KNOTS)), 2, axis=0)
 _PRICES = block_diag(
     1e-6 * np.eye(3),
@@ -46,8 +46,12 @@ _PRICES = block_diag(
 
 # Spreads of the misfit, in levels.
 _FIRST_SPREAD, _LEAST_SPREAD = 4.0, 0.6
+_FIRST_HUE_SPREAD = 16.0
+"""Wide, so that the cells whose hue is off get their say back."""
 _OTHER_CAMERA = 2.0
 """A fit that leaves more is tried with hues. One camera on a tripod leaves about 1."""
+_HUE_MISFIT, _RECOLOURED = 4.0, 0.03
+"""So is one that is off in hue by this much, in this share of the cells."""
 _GLARE_FREE = 0.3
 """The quantile that is read where glare may raise the rest."""
 _SPREAD_PER_QUANTILE = 2.5
@@ -93,8 +97,10 @@ class _SmoothFit:
             self._fit[channel] = np.quantile(ratio[is_valid], _GLARE_FREE) if is_valid.any() else 0
         for step in _STEPS:
             self._improve(step.stop)
-        for step in _HUE_STEPS if self.spread > _OTHER_CAMERA else []:
-            self._improve(step.stop)
+        if self.spread > _OTHER_CAMERA or self._recoloured_share() > _RECOLOURED:
+            self.spread = max(self.spread, _FIRST_HUE_SPREAD)
+            for step in _HUE_STEPS:
+                self._improve(step.stop)
 
     @staticmethod
     def _terms(reference: Light, before: Array) -> Array:
@@ -109,10 +115,18 @@ class _SmoothFit:
             terms[:, channel] = shares
         return design.reshape(len(design), -1)
 
+    def _misfit(self) -> Array:
+        return (self._ratio - (self._fit.astype(np.float32) @ self._design).reshape(3, -1)) * self._is_valid
+
+    def _recoloured_share(self) -> float:
+        """Of the cells, with one channel too high and another too low, which neither glare nor shadow gives."""
+        levels = self._misfit() * self._per_log
+        return float(np.mean(np.minimum(levels.max(axis=0), -levels.min(axis=0)) > _HUE_MISFIT))
+
     def _improve(self, count: int) -> None:
         """One step in the first `count` terms."""
         design, fit, prices = self._design[:count], self._fit[:count], _PRICES[:count, :count]
-        misfit = (self._ratio - (fit.astype(np.float32) @ design).reshape(3, -1)) * self._is_valid
+        misfit = self._misfit()
         levels = misfit * self._per_log
         darker = -levels[levels < 0]
         seen = _SPREAD_PER_QUANTILE * float(np.quantile(darker, _GLARE_FREE)) if len(darker) else 0

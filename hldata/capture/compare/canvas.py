@@ -13,7 +13,7 @@ from hldata.imaging import Array, Size, Warp, size_of
 from hldata.imaging.align import PRINTED, Template
 from hldata.imaging.features import Plane
 from hldata.imaging.geometry import Box, corners, hull_mask, local_stretch, project, translation, zoom
-from hldata.imaging.view import TILE, View, smooth
+from hldata.imaging.view import TILE, View, smooth, texture
 from hldata.release.workspace import Workspace
 
 _CELLS = 96
@@ -96,23 +96,31 @@ def _covered(warp: Warp, size: Size, points: Array, margin: float) -> Array:
     return ((landing > margin) & (landing < corners(size)[2] - margin)).all(axis=1)
 
 
+def _margins(is_blank: Array, among_features: Array) -> Array:
+    """The blank tiles that are joined to blank ones among the features: the subject's margins, up to its edge."""
+    _, regions = cv2.connectedComponents(is_blank.astype(np.uint8), connectivity=4)
+    inner = cv2.erode(among_features.astype(np.uint8), None) > 0
+    return is_blank & np.isin(regions, regions[inner])
+
+
 def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Array:
     """The tiles that agree in half of the others and hang together with `seeds`, in the anchor's original."""
-    template, size = Template(anchor.view, 1), anchor.view.size
-    agreeing = np.zeros(anchor.view.grid[::-1], np.uint8)
+    template, view = Template(anchor.view, 1), anchor.view
+    agreeing, blank = [], []
     for other in others:
-        seen = template.measure(other.view, np.eye(3))
-        agreeing += (seen.correlation > _AGREEING) & (seen.texture > PRINTED) & anchor.shown & other.shown
-    agreeing = (2 * agreeing >= len(others)).astype(np.uint8)
-    seeded = np.zeros_like(agreeing)
-    columns, rows = (
-        (project(np.linalg.inv(anchor.from_view), seeds).clip(0, np.subtract(size, 1)) // TILE).astype(int).T
-    )
-    seeded[rows, columns] = 1
-    patches = cv2.morphologyEx(agreeing, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
-    _, regions = cv2.connectedComponents(cv2.dilate(patches | seeded, None))
-    chosen = np.isin(regions, np.argmax(np.bincount(regions[rows, columns]))) & ((patches | seeded) > 0)
-    return project(anchor.from_view, anchor.view.tile_centres[chosen.ravel()])
+        seen, is_shown = template.measure(other.view, np.eye(3)), anchor.shown & other.shown
+        agreeing.append((seen.correlation > _AGREEING) & (seen.texture > PRINTED) & is_shown)
+        blank.append((texture(np.maximum(seen.fixed_energy, seen.moving_energy), view.brightness) < PRINTED) & is_shown)
+    places = project(np.linalg.inv(anchor.from_view), seeds).clip(0, np.subtract(view.size, 1)) / TILE
+    columns, rows = places.astype(int).T
+    square = np.ones((2, 2), np.uint8)
+    cores = cv2.erode((np.mean(agreeing, axis=0) >= 1 / 2).astype(np.uint8), square, anchor=(0, 0))
+    patches = cv2.dilate(cores, square, anchor=(1, 1))
+    patches[rows, columns] = 1
+    _, regions = cv2.connectedComponents(cv2.dilate(patches, None))
+    printed = (regions == np.argmax(np.bincount(regions[rows, columns]))) & (patches > 0)
+    chosen = printed | _margins(np.all(blank, axis=0), hull_mask(places, view.grid))
+    return project(anchor.from_view, view.tile_centres[chosen.ravel()])
 
 
 def _inscribed(points: Array, angle: float) -> _Rectangle:

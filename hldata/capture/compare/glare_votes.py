@@ -15,7 +15,7 @@ from hldata.capture import limits
 from hldata.capture.compare.occlusion import own_outline
 from hldata.capture.shots import Picture, Shot, has_other_cameras
 from hldata.imaging import Array, Light, Warp, size_of
-from hldata.imaging.align import Alignment, at_level
+from hldata.imaging.align import TILE_LEVEL, Alignment, at_level
 from hldata.imaging.colour import BLACK, darkest, grey, to_srgb
 from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull
@@ -61,20 +61,33 @@ class Glimpse:
     light: Light
     inside: Array
     sharpness: float
+    contrast: float
+    """Of its print against its ground, as a factor on the anchor's. A veil of glare lowers it."""
 
     @property
     def merit(self) -> float:
-        """Among clean shots: sharp, and bright without clipping, since a dark reference gives noisy targets."""
-        return self.sharpness * float(np.mean(self.light * (self.light < _NEAR_WHITE))) ** _BRIGHTNESS_WORTH
+        """Among clean shots: crisp, and bright without clipping, since a dark reference gives noisy targets."""
+        brightness = float(np.mean(self.light * (self.light < _NEAR_WHITE)))
+        return self.sharpness * self.contrast * brightness**_BRIGHTNESS_WORTH
 
 
 @dataclass(frozen=True)
 class Cleanness:
-    """Shares of a shot's frame: with glare, and free of a shadow that a sibling has. `merit` is its glimpse's."""
+    """`merit` is the glimpse's. The rest are shares of the shot's frame."""
 
     merit: float
     glare: float = 0.0
+    suspect: float = 0.0
+    """With a hot spot that too few siblings see for it to count as glare."""
     unshaded: float = 0.0
+    """Free of a shadow that a sibling has."""
+
+
+def _contrast(anchor: View, view: View, found: Alignment) -> float:
+    brightness = pull(view.brightness, at_level(found.warp, TILE_LEVEL), anchor.grid)
+    exposure = (brightness + BLACK) / (anchor.brightness + BLACK)
+    ratios = np.sqrt(found.moving_energy / found.fixed_energy) / exposure
+    return float(np.exp(np.average(np.log(ratios), weights=found.texture * anchor.brightness + 1e-9)))
 
 
 def _glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
@@ -84,7 +97,9 @@ def _glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
     light = smooth(pull(small, warp, size), 1.0)
     if (bands := flicker_gains(smooth(halve(halve(anchor.light)), 1.0), light, inside > 0)) is not None:
         light = light / bands
-    return Glimpse(found.warp, light, inside > 0, relative_sharpness(anchor, view, found))
+    return Glimpse(
+        found.warp, light, inside > 0, relative_sharpness(anchor, view, found), _contrast(anchor, view, found)
+    )
 
 
 def glimpses_of(anchors: list[Picture], pictures: list[Picture]) -> dict[Shot, Glimpse]:
@@ -120,15 +135,24 @@ class _Dispute:
     inside: Array
 
     @cached_property
-    def _print_says(self) -> Literal["shadow", "glare"] | None:
-        """A lifted shadow raises the print's contrast in step with its brightness, and glare does not."""
+    def _print(self) -> tuple[Array, Array]:
+        """Where it can be read, and where it is veiled: glare raises its brightness without its contrast."""
         printed, correlation, contrast = contrast_gain(self.sibling, self.light, size_of(self.where))
         readable = self.where & printed & (correlation > limits.FITTING_TILE)
+        own, other = (smooth(grey(light), _RISE_SIGMA) + BLACK for light in (self.light, self.sibling))
+        return readable, readable & (contrast - 1 <= IN_STEP * (own / other - 1))
+
+    @property
+    def _print_says(self) -> Literal["shadow", "glare"] | None:
+        readable, veiled = self._print
         if readable.sum() < _LEAST_READABLE * self.where.sum():
             return None
-        own, other = (smooth(grey(light), _RISE_SIGMA) + BLACK for light in (self.light, self.sibling))
-        is_in_step = contrast - 1 > IN_STEP * (own / other - 1)
-        return "shadow" if is_in_step[readable].mean() > 1 / 2 else "glare"
+        return "glare" if veiled.sum() >= readable.sum() / 2 else "shadow"
+
+    @property
+    def unlike_shadow(self) -> Array:
+        """A shadow may run into glare, and make one region with it."""
+        return self.hot_spots | (self._print[1] & (self._print_says == "shadow"))
 
     @property
     def _shows_usual_paper(self) -> bool:
@@ -139,7 +163,7 @@ class _Dispute:
 
     @property
     def is_shadow(self) -> bool:
-        return self._print_says == "shadow" or self._shows_usual_paper
+        return self._print_says == "shadow" if self._print_says else self._shows_usual_paper
 
     @property
     def is_finger(self) -> bool:
@@ -155,6 +179,13 @@ class _Dispute:
         return bool(np.sum(self.where & rim) > _RIM_SHARE * rim.sum())
 
     @property
+    def is_shading(self) -> bool:
+        """Over a dark desk a shadow may not show as far as the rim, but it has no hot spot."""
+        if self.comes_from_outside:
+            return self.is_shadow or self._shows_usual_paper
+        return bool(self.hot_spots.mean() < limits.GLARE_TRACE)
+
+    @cached_property
     def hot_spots(self) -> Array:
         """The part that no shadow from outside explains, since such a shadow is deepest at the rim."""
         own, other = (smooth(grey(light), 1.0) + BLACK for light in (self.light, self.sibling))
@@ -218,7 +249,7 @@ class _Ballot:
 
     def votes_on(self, own: Glimpse, siblings: list[Glimpse], *, has_other_cameras: bool) -> Cleanness:
         votes = np.zeros(own.inside.shape, np.uint8)
-        brighter, plain = np.zeros_like(own.inside), np.zeros_like(own.inside)
+        brighter, suspect, plain = np.zeros((3, *own.inside.shape), bool)
         toned = [self._alike(own, sibling, has_other_cameras=has_other_cameras) for sibling in siblings]
         for sibling, (light, other) in zip(siblings, toned, strict=True):
             inside = own.inside & sibling.inside & self._counted
@@ -227,12 +258,13 @@ class _Ballot:
             disputes = [_Dispute(light, other, regions == n, inside) for n in np.unique(regions[regions > 0])]
             has_finger = len(siblings) > 1 and any(dispute.is_finger for dispute in disputes)
             for dispute in disputes:
-                is_explained = (dispute.comes_from_outside and dispute.is_shadow) or dispute.is_outvoted(toned)
-                votes += dispute.hot_spots if is_explained else dispute.where
+                is_explained = dispute.is_shading or dispute.is_outvoted(toned)
+                votes += dispute.unlike_shadow if is_explained else dispute.where
+                suspect |= dispute.hot_spots & (not has_finger)
                 if not (is_explained or dispute.is_shadow or has_finger):
                     plain |= dispute.where
         glare = plain | (votes >= max(2, limits.GLARE_VOTES * len(siblings)))
-        return Cleanness(own.merit, float(glare.mean()), float(np.mean(brighter & ~glare)))
+        return Cleanness(own.merit, float(glare.mean()), float(suspect.mean()), float(np.mean(brighter & ~glare)))
 
 
 def cleanness(

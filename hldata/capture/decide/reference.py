@@ -9,8 +9,8 @@ from hldata.capture.compare.measure import Measurements
 from hldata.capture.shots import Shot
 from hldata.release.decisions import Decision
 
-_UNSHADED_WORTH = 4
-"""A shot that is free of a sibling's shadow over a quarter of the frame is worth twice as much."""
+_UNSHADED_WORTH, _SUSPECT_COST = 0.5, 10
+"""Being free of a shadow over a fifth of the frame gains a tenth of a shot's merit. A hot spot of 1% costs as much."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def choose(
         seen = candidates[shot]
         if is_hand_held:
             return max(seen.glare, most_glare), 0
-        return max(seen.glare, min(min_glare, limits.GLARE_TRACE)), -seen.merit * (1 + _UNSHADED_WORTH * seen.unshaded)
+        worth = seen.merit * (1 + _UNSHADED_WORTH * seen.unshaded - _SUSPECT_COST * seen.suspect)
+        return max(seen.glare, min(min_glare, limits.GLARE_TRACE)), -worth
 
     best = min(candidates, key=rank)
     return Choice(best, candidates[best].glare < most_glare)

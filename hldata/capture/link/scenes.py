@@ -6,7 +6,7 @@ Neighbours in capture order are compared first, then a few likely partners from 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -37,6 +37,16 @@ class Group:
     """Its shots agree only on the subject."""
     has_roamed: bool = False
     """They share their frame, but the camera did not stand still."""
+    origin: str | None = None
+    """Shared by look-alikes that were taken for one group until their words were read. They are other subjects."""
+
+    def split(self, numbers: list[int]) -> list["Group"]:
+        """Into the shots that have one number."""
+        parts = defaultdict(list)
+        for shot, number in zip(self.shots, numbers, strict=True):
+            parts[number].append(shot)
+        origin = self.origin or self.shots[0].id
+        return [replace(self, shots=part, origin=origin) for part in parts.values()] if len(parts) > 1 else [self]
 
 
 def is_subject_folder(folder: str) -> bool:

@@ -18,13 +18,15 @@ from hldata.capture.shots import Picture, Shot, load_view
 from hldata.imaging import Array
 from hldata.imaging.align import Template
 from hldata.imaging.features import Plane, likely_partners, retrieved
-from hldata.imaging.geometry import hull_mask, project
+from hldata.imaging.geometry import hull_mask, project, resize
 from hldata.imaging.register import Registrar, Registration
-from hldata.imaging.view import TILE, View
+from hldata.imaging.view import DARK, TILE, View
 from hldata.release.workspace import Workspace
 
-Likeness: TypeAlias = Literal["same", "doubtful", "different"]
-_TYPICAL_SHOTS = 3
+Likeness: TypeAlias = Literal["same", "doubtful", "other_words", "different"]
+_TYPICAL_SHOTS = 6
+_UNLIT = 0.4
+"""The quantile of a shot's rise that is its exposure, below the median since glare only raises."""
 _MIDDLE = 0.13
 """Of the frame: the deviation of the weights that make its middle."""
 _AGREEING = 0.6
@@ -40,10 +42,22 @@ class Linked:
     split_group: int
 
 
+def _clearest(work: Workspace, shots: list[Shot]) -> Shot:
+    """Of shots that share their frame, the sharp one that is least raised above the others. Glare hides words."""
+    views = [load_view(work, shot) for shot in shots]
+    logs = np.array([np.log(resize(view.brightness, views[0].grid) + DARK) for view in views])
+    rises = logs - np.median(logs, axis=0)
+    rises -= np.quantile(rises, _UNLIT, axis=(1, 2), keepdims=True)
+    glare = np.mean(np.maximum(rises, 0) ** 2, axis=(1, 2))
+    sharpness = np.array([view.sharpness for view in views])
+    is_sharp = sharpness >= (1 - limits.HAND_HELD_DETAIL_LOSS) * sharpness.max()
+    return shots[int(np.argmin(np.where(is_sharp, glare, np.inf)))]
+
+
 def _portrait(work: Workspace, shots: list[Shot]) -> tuple[Shot, Array]:
     """The shot that stands for a group, and its features for retrieval."""
     known = [shot for shot in shots if work.find(shot.stored("features.npy"))]
-    portrait = known[0] if known else max(shots[:_TYPICAL_SHOTS], key=lambda shot: load_view(work, shot).sharpness)
+    portrait = known[0] if known else _clearest(work, shots[:_TYPICAL_SHOTS])
     return portrait, retrieved(features_of(work, portrait))
 
 
@@ -87,11 +101,13 @@ class _Overlay:
         differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
         has_other_words = printed.has_other_words(zone)
         if has_other_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
-            return "different"
+            return "other_words"
         sheet = printed.on_paper_of(subject) & self.shown  # The features of a form may all lie in its labels.
         is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
         has_other_print = differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
-        is_doubtful = has_other_words or printed.has_other_words(sheet) or is_unread or has_other_print
+        has_odd_letters = np.sum(printed.differing(zone) & printed.inked) >= limits.ODD_LETTER_TILES
+        has_other_words |= has_odd_letters or printed.has_other_words(sheet)
+        is_doubtful = has_other_words or is_unread or has_other_print
         return "doubtful" if is_doubtful else "same"
 
 
@@ -107,6 +123,26 @@ def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
     larger = max(overlays, key=lambda overlay: overlay.zone.mean())
     likeness = larger.print_likeness()
     return "doubtful" if likeness == "same" and agreement < limits.CENTRAL_AGREEMENT else likeness
+
+
+def _join(
+    found: dict[tuple[int, int], Likeness], groups: list[Group], subjects: DisjointSet, splits: DisjointSet
+) -> None:
+    """A shot whose words are hidden may pass for two look-alikes, and must not make them one subject."""
+    told_apart = defaultdict(set)
+    for a, b in (pair for pair, likeness in found.items() if likeness == "other_words"):
+        told_apart[a].add(b)
+        told_apart[b].add(a)
+
+    def may_be_one(first: set[int], second: set[int]) -> bool:
+        origins = {groups[n].origin for n in first} & {groups[n].origin for n in second}
+        return origins <= {None} and all(told_apart[n].isdisjoint(second) for n in first)
+
+    for pair, likeness in found.items():
+        if likeness == "same" and may_be_one(*map(subjects.subset, pair)):
+            subjects.merge(*pair)
+        if likeness in ("same", "doubtful"):
+            splits.merge(*pair)
 
 
 def _share_folders(groups: list[Group], subjects: DisjointSet, splits: DisjointSet) -> None:
@@ -154,11 +190,7 @@ def link_subjects(groups: list[Group], released: Set[str], memo: Memo) -> list[L
         pairs = sorted({(min(pair), max(pair)) for pair in likely_partners(features, asking, limits.RETRIEVED_SCENES)})
         shots = [(portraits[a], portraits[b]) for a, b in pairs]
         found = memo.map(partial(likeness_of, work), shots, Likeness, repr, "Recognising subjects", batch=4)
-        for pair, likeness in zip(pairs, found, strict=True):
-            if likeness == "same":
-                subjects.merge(*pair)
-            if likeness != "different":
-                splits.merge(*pair)
+        _join(dict(zip(pairs, found, strict=True)), groups, subjects, splits)
         _share_folders(groups, subjects, splits)
     linked = []
     for numbers in map(sorted, subjects.subsets()):
