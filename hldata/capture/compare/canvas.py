@@ -96,11 +96,12 @@ def _covered(warp: Warp, size: Size, points: Array, margin: float) -> Array:
     return ((landing > margin) & (landing < corners(size)[2] - margin)).all(axis=1)
 
 
-def _margins(is_blank: Array, among_features: Array) -> Array:
-    """The blank tiles that are joined to blank ones among the features: the subject's margins, up to its edge."""
-    _, regions = cv2.connectedComponents(is_blank.astype(np.uint8), connectivity=4)
+def _margins(view: View, is_blank: Array, among_features: Array) -> Array:
+    """The blank paper that goes on from among the features, up to the subject's edge. Dark ground may be its shadow."""
     inner = cv2.erode(among_features.astype(np.uint8), None) > 0
-    return is_blank & np.isin(regions, regions[inner])
+    is_paper = is_blank & (view.brightness > np.mean(view.brightness[among_features]))
+    _, regions = cv2.connectedComponents(is_paper.astype(np.uint8), connectivity=4)
+    return is_paper & np.isin(regions, regions[inner])
 
 
 def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Array:
@@ -119,7 +120,7 @@ def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Ar
     patches[rows, columns] = 1
     _, regions = cv2.connectedComponents(cv2.dilate(patches, None))
     printed = (regions == np.argmax(np.bincount(regions[rows, columns]))) & (patches > 0)
-    chosen = printed | _margins(np.all(blank, axis=0), hull_mask(places, view.grid))
+    chosen = printed | _margins(view, np.all(blank, axis=0), hull_mask(places, view.grid))
     return project(anchor.from_view, view.tile_centres[chosen.ravel()])
 
 

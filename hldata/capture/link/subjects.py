@@ -106,8 +106,8 @@ class _Overlay:
         is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
         has_other_print = differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
         has_odd_letters = np.sum(printed.differing(zone) & printed.inked) >= limits.ODD_LETTER_TILES
-        has_other_words |= has_odd_letters or printed.has_other_words(sheet)
-        is_doubtful = has_other_words or is_unread or has_other_print
+        may_have_other_words = has_other_words or has_odd_letters or printed.has_other_words(sheet)
+        is_doubtful = may_have_other_words or is_unread or has_other_print
         return "doubtful" if is_doubtful else "same"
 
 
