@@ -34,8 +34,30 @@ def choose_device(name: str | None = None) -> torch.device:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, has_bfloat16, cache_enabled=False)  # No graph may keep a cast.
     return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+
+def _autocast_type(x: Tensor) -> str:
+    """Mixed precision is only ever on for these two."""
+    return "cuda" if x.is_cuda else "cpu"
+
+
+def full_precision(x: Tensor) -> torch.autocast:
+    return torch.autocast(_autocast_type(x), enabled=False)
+
+
+def working_type(x: Tensor) -> torch.dtype:
+    """What a convolution of `x` would run in, here and now."""
+    return torch.get_autocast_dtype(_autocast_type(x)) if torch.is_autocast_enabled(_autocast_type(x)) else x.dtype
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's allocator has a type for it. The CPU's, Apple's, cuBLAS and the compiler have only their words."""
+    words = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+    says_so = isinstance(error, RuntimeError) and any(each in str(error) for each in words)
+    return says_so or isinstance(error, torch.OutOfMemoryError)
 
 
 def keep_freed_memory() -> None:
@@ -45,9 +67,14 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Only CUDA keeps the source safe during a copy that is not waited for."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def to_image(pixels: Tensor, device: torch.device) -> Tensor:
     """From uint8 batch x height x width x 3 to a channels-last image on `device`."""
-    return pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+    return to_device(pixels, device).permute(0, 3, 1, 2) / 255
 
 
 class Team:

@@ -1,17 +1,22 @@
-"""Mamba's selective scan in plain torch, for any device."""
+"""Mamba's selective scan: in plain torch for any device, or by a kernel on CUDA."""
 
-import os
-from typing import Any
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from hldata_restoration import RestorationError
+from hldata_restoration.kernels import Parity, one_operation, relative_error
 
+Backend: TypeAlias = Literal["triton", "plain", "mamba"]
+
+MAMBA_INSTALL = 'MAMBA_KEEP_CUDA_BUILD=TRUE pip install --no-build-isolation --no-cache-dir ".[mamba]"'
 _CHUNK = 16
 
 
+@one_operation(lambda decay, drive, reverse: drive.new_empty(drive.shape))
 def _recur(decay: Tensor, drive: Tensor, reverse: bool) -> Tensor:
     """h[t] = decay[t] * h[t - 1] + drive[t] along dimension 1 of batch x length x lanes.
 
@@ -31,10 +36,10 @@ def _recur(decay: Tensor, drive: Tensor, reverse: bool) -> Tensor:
             torch.addcmul(drives[t], decays[t], state, out=state)
         ends = _recur(decay.prod(2), state, reverse)
         state = _previous(ends, reverse)
-    states = torch.empty_like(drive)
+    states = drive.new_empty(drive.shape)
     for t in order:
         state = torch.addcmul(drives[t], decays[t], state, out=states[:, :, t])
-    return states.view(batch, -1, lanes)[:, :length]
+    return states.view(batch, -1, lanes)[:, :length].contiguous()
 
 
 def _previous(values: Tensor, reverse: bool) -> Tensor:
@@ -66,29 +71,74 @@ class _OneState(torch.autograd.Function):
         return grad_states.mul_(dt).mul_(b), grad_dt, grad_a, grad_b, grad_c, None
 
 
-def _mamba_kernel(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, reverse: bool) -> Tensor:
-    try:
-        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
-    except ImportError as error:
-        raise RestorationError('HLDATA_SCAN=mamba needs a GPU and the mamba extra: pip install ".[mamba]"') from error
-    u, dt, b, c = ((x.flip(1) if reverse else x).mT.contiguous() for x in (u, dt, b, c))
-    y = selective_scan_fn(u, dt, a, b, c, d).mT
-    return y.flip(1) if reverse else y
-
-
-def selective_scan(
-    u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, *, reverse: bool = False
-) -> Tensor:
-    """h = exp(dt a) h + dt b u, and y = c h + d u, in at least float32.
-
-    `u` and `dt` are batch x length x channels; `a` is channels x state; `b` and `c` are batch x length x state;
-    `d` has one value per channel. With HLDATA_SCAN=mamba in the environment, mamba-ssm's CUDA kernel does the work.
-    """
-    precision = torch.promote_types(u.dtype, torch.float32)
-    u, dt, a, b, c, d = (tensor.to(precision) for tensor in (u, dt, a, b, c, d))
-    if os.environ.get("HLDATA_SCAN") == "mamba":
-        return _mamba_kernel(u, dt, a, b, c, d, reverse)
+def _plain_scan(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, reverse: bool) -> Tensor:
     y = u * d
     for n in range(a.shape[1]):
         y += _OneState.apply(u, dt, a[:, n], b[..., n : n + 1], c[..., n : n + 1], reverse)
     return y
+
+
+def _triton_scan(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, reverse: bool) -> Tensor:
+    from hldata_restoration.kernels.scan import FusedScan
+
+    return FusedScan.apply(u, dt, a, b, c, d, reverse)
+
+
+def _mamba_scan(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, reverse: bool) -> Tensor:
+    try:
+        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+        u, dt, b, c = ((x.flip(1) if reverse else x).mT.contiguous() for x in (u, dt, b, c))
+        y = selective_scan_fn(u, dt, a, b, c, d).mT
+    except (ImportError, RuntimeError) as error:
+        # A build without the kernel fails on import or, in newer releases, when it is called.
+        if isinstance(error, RuntimeError) and "selective_scan_cuda" not in str(error):
+            raise
+        raise RestorationError(
+            f"--scan mamba needs mamba-ssm with its CUDA kernel ({error}). Uninstall any mamba-ssm that you have, "
+            f"and in your hldata checkout run: {MAMBA_INSTALL}"
+        ) from error
+    return y.flip(1) if reverse else y
+
+
+def selective_scan(
+    u: Tensor,
+    dt: Tensor,
+    a: Tensor,
+    b: Tensor,
+    c: Tensor,
+    d: Tensor,
+    *,
+    reverse: bool = False,
+    backend: Backend | None = None,
+) -> Tensor:
+    """h = exp(dt a) h + dt b u, and y = c h + d u, in at least float32.
+
+    `u` and `dt` are batch x length x channels; `a` is channels x state; `b` and `c` are batch x length x state;
+    `d` has one value per channel. The default back end is Triton's on CUDA, and the plain one elsewhere.
+    """
+    precision = torch.promote_types(u.dtype, torch.float32)
+    u, dt, a, b, c, d = (tensor.to(precision) for tensor in (u, dt, a, b, c, d))
+    if backend is None:
+        backend = "triton" if precision == torch.float32 and SCAN_PARITY.holds_on(u.device) else "plain"
+    scan = {"plain": _plain_scan, "triton": _triton_scan, "mamba": _mamba_scan}[backend]
+    return scan(u, dt, a, b, c, d, reverse)
+
+
+def example_inputs(batch: int, length: int, channels: int, state: int, device: torch.device) -> list[Tensor]:
+    """Seeded inputs, with steps from those that remember a thousand pixels to those that forget at once."""
+    normal = partial(torch.randn, generator=torch.Generator().manual_seed(0))
+    u, (b, c), d = normal(batch, length, channels), normal(2, batch, length, state), normal(channels)
+    dt = torch.logspace(-3, 0, channels) * normal(u.shape).exp()
+    return [each.to(device) for each in (u, dt, -normal(channels, state).exp(), b, c, d)]
+
+
+def _triton_error(device: torch.device) -> float:
+    def both_ways(scan: Any, *inputs: Tensor) -> Tensor:
+        return torch.stack([scan(*inputs, False), scan(*inputs, True)])
+
+    inputs = example_inputs(2, 4321, 45, 1, device)  # No tile divides these, and the chunks take two rounds to carry.
+    return relative_error(partial(both_ways, _triton_scan), partial(both_ways, _plain_scan), inputs)
+
+
+SCAN_PARITY = Parity("scan", _triton_error)

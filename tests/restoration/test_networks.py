@@ -7,11 +7,13 @@ import torch
 from scipy import ndimage
 from torch.nn import functional as F
 
+from hldata_restoration import RestorationError
 from hldata_restoration.inference import restore_pixels
 from hldata_restoration.losses import gram, relativistic
 from hldata_restoration.muon import orthogonalised
-from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, haar, inverse_haar
+from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, global_max, haar, inverse_haar
 from hldata_restoration.networks.filtering import kernel_filter, outer_product_filter
+from hldata_restoration.networks.mamba import use_scan
 from hldata_restoration.recipe import ABLATIONS, Architecture, choose_recipe
 from hldata_restoration.scan import selective_scan
 
@@ -58,16 +60,32 @@ def test_scan_equals_a_float64_loop(length, state, reverse):
     assert_same_with_gradients(selective_scan(*(x.float() for x in inputs), reverse=reverse), theirs, leaves, 1e-3)
 
 
-def test_mamba_back_end_is_called_in_its_own_layout(monkeypatch):
-    def kernel(u, dt, a, b, c, d):
-        return scan_by_loop(u.mT, dt.mT, a, b.mT, c.mT, d).mT + 1
+def install_mamba(monkeypatch, kernel):
+    module = kernel and SimpleNamespace(selective_scan_fn=kernel)
+    monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", module)
 
+
+def test_mamba_back_end_is_called_in_its_own_layout(monkeypatch):
+    install_mamba(monkeypatch, lambda u, dt, a, b, c, d: scan_by_loop(u.mT, dt.mT, a, b.mT, c.mT, d).mT + 1)
     _, inputs = scan_inputs(9, 2)
-    monkeypatch.setitem(
-        sys.modules, "mamba_ssm.ops.selective_scan_interface", SimpleNamespace(selective_scan_fn=kernel)
-    )
-    monkeypatch.setenv("HLDATA_SCAN", "mamba")
-    torch.testing.assert_close(selective_scan(*inputs, reverse=True), scan_by_loop(*inputs, True) + 1)
+    torch.testing.assert_close(selective_scan(*inputs, reverse=True, backend="mamba"), scan_by_loop(*inputs, True) + 1)
+
+
+def test_mamba_without_its_kernel_gets_the_install_line(monkeypatch):
+    def unbuilt(*_):
+        raise RuntimeError("selective_scan_cuda is not installed")
+
+    use_scan(network := Architecture(width=4).build(), "mamba")
+    for kernel in (None, unbuilt):
+        install_mamba(monkeypatch, kernel)
+        with pytest.raises(RestorationError, match="MAMBA_KEEP_CUDA_BUILD=TRUE pip install"):
+            network(torch.rand(1, 3, 16, 16))
+
+
+def test_a_gpu_finds_the_same_global_maximum(monkeypatch):
+    (x,) = doubles((2, 3, 5, 7))
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert_same_with_gradients(global_max(x), x.amax((2, 3), keepdim=True), [x])
 
 
 def test_dark_channel():
@@ -79,7 +97,9 @@ def test_haar_is_orthonormal_and_hwd_folds_it():
     x, layer = torch.randn(2, 3, 6, 8), HWD(3, 5)
     torch.testing.assert_close(haar(x)[:, :3], 2 * F.avg_pool2d(x, 2))
     torch.testing.assert_close(haar(x).norm(), x.norm())
+    assert haar(torch.tensor([[[[1.0, 2], [4, 9]]]])).flatten().tolist() == [8, -3, -5, 2]
     torch.testing.assert_close(inverse_haar(haar(x)), x)
+    assert torch.autograd.gradcheck(lambda x: inverse_haar(haar(x).square()), doubles((1, 2, 2, 4)))
     torch.testing.assert_close(layer(x), F.relu(layer.norm(layer.mix(haar(x)))))
 
 

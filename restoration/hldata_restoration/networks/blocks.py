@@ -65,30 +65,42 @@ def pad_to_multiple(image: Tensor, multiple: int) -> Tensor:
 
 def dark_channel(image: Tensor, patch: int) -> Tensor:
     """The minimum over RGB and a square patch."""
-    red, green, blue = image.unbind(1)
-    negated = -torch.minimum(torch.minimum(red, green), blue)
+    negated = -image.min(1).values
     for _ in range(2):  # Along rows, then along columns.
         negated = F.max_pool1d(negated, patch, 1, patch // 2).transpose(1, 2)
     return -negated.unsqueeze(1)
 
 
-def _butterfly(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> list[Tensor]:
-    """The orthonormal 2x2 Haar transform, which is its own inverse."""
-    top, bottom, top_step, bottom_step = a + b, c + d, a - b, c - d
-    return [top + bottom, top_step + bottom_step, top - bottom, top_step - bottom_step]
+def _butterfly(cells: Tensor) -> Tensor:
+    """The orthonormal 2x2 Haar transform of ... x 2 x 2 x channels."""
+    signs = torch.arange(1, -2, -2, dtype=cells.dtype, device=cells.device)
+    for axis, shape in ((-2, (2, 1)), (-3, (2, 1, 1))):  # The sum and the difference along rows, then along columns.
+        first, second = cells.chunk(2, axis)
+        cells = torch.addcmul(first, signs.view(shape), second)
+    return cells / 2
+
+
+class _Butterfly(torch.autograd.Function):
+    """The transform is its own transpose, which is far less work than autograd finds."""
+
+    @staticmethod
+    def forward(ctx: Any, cells: Tensor) -> Tensor:
+        return _butterfly(cells)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return _butterfly(grad)
 
 
 def haar(x: Tensor) -> Tensor:
     """One Haar level: four bands of C channels each, at half size."""
-    cells = x.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unflatten(1, (-1, 2))
-    quarters = [quarter for row in cells.unbind(2) for quarter in row.unbind(3)]
-    return torch.cat(_butterfly(*quarters), -1).permute(0, 3, 1, 2) / 2
+    cells = x.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).transpose(2, 3)
+    return _Butterfly.apply(cells).flatten(3).permute(0, 3, 1, 2)
 
 
 def inverse_haar(bands: Tensor) -> Tensor:
-    a, b, c, d = _butterfly(*bands.permute(0, 2, 3, 1).chunk(4, -1))
-    cells = torch.stack([torch.stack([a, b], 3), torch.stack([c, d], 3)], 2)
-    return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2) / 2
+    cells = _Butterfly.apply(bands.permute(0, 2, 3, 1).unflatten(3, (2, 2, -1)))
+    return cells.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
 
 
 class Residual(nn.Sequential):
@@ -104,6 +116,7 @@ class ConvMix(nn.Module):
         self.one = nn.Conv2d(inputs, outputs, 1, bias=False)
         self.two = nn.Conv2d(inputs, outputs, 2, bias=False)
         self.three = nn.Conv2d(inputs, outputs, 3)
+        self.identity = nn.Buffer(torch.eye(outputs, inputs)[..., None, None], persistent=False)
 
     def start_with_edges(self) -> None:
         """Make most outputs start as filters of detail, which is far fainter than colour and is learnt more slowly."""
@@ -112,8 +125,8 @@ class ConvMix(nn.Module):
         detailed += (filters - filters.mean((2, 3), keepdim=True)) / 3
 
     def forward(self, x: Tensor) -> Tensor:
-        identity = torch.eye(self.one.out_channels, self.one.in_channels, device=x.device)[..., None, None]
-        kernel = self.three.weight + F.pad(self.two.weight, (0, 1, 0, 1)) + F.pad(self.one.weight + identity, (1,) * 4)
+        centre = F.pad(self.one.weight + self.identity, (1,) * 4)
+        kernel = self.three.weight + F.pad(self.two.weight, (0, 1, 0, 1)) + centre
         return F.conv2d(x, kernel, self.three.bias, padding=1)
 
 
@@ -126,8 +139,15 @@ class HWD(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        kernel = torch.cat(_butterfly(*self.mix.weight.chunk(4, 1)), -1).view(-1, x.shape[1], 2, 2) / 2
+        kernel = _Butterfly.apply(self.mix.weight.view(-1, 2, 2, x.shape[1])).permute(0, 3, 1, 2)
         return F.relu(self.norm(F.conv2d(x, kernel, stride=2)), inplace=True)
+
+
+def global_max(x: Tensor) -> Tensor:
+    """Each channel's maximum. A GPU would give one window to one thread, so there the columns go first."""
+    if x.is_cpu:
+        return F.adaptive_max_pool2d(x, 1)
+    return x.permute(0, 2, 3, 1).max(1).values.max(1).values[..., None, None]
 
 
 class CBAM(nn.Module):
@@ -140,7 +160,7 @@ class CBAM(nn.Module):
         self.spatial = nn.Conv2d(2, 1, 7, padding=3)
 
     def forward(self, x: Tensor) -> Tensor:
-        pooled = torch.stack([F.adaptive_avg_pool2d(x, 1), F.adaptive_max_pool2d(x, 1)]).flatten(2)
+        pooled = torch.stack([F.adaptive_avg_pool2d(x, 1), global_max(x)]).flatten(2)
         x = x * torch.sigmoid(self.channel(pooled).sum(0)).to(x.dtype)[..., None, None]
         summary = torch.cat([x.mean(1, keepdim=True), x.max(1, keepdim=True).values], 1)
         return x * torch.sigmoid(self.spatial(summary))

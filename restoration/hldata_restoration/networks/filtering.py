@@ -1,76 +1,94 @@
 """Filtering with a kernel of its own at every pixel."""
 
+import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-
-def _shifts(size: int, dilation: int, like: Tensor) -> Iterator[tuple[int, int, tuple[Any, ...]]]:
-    """Each tap's row, column, and window into the padded image."""
-    height, width = like.shape[-2:]
-    for row in range(size):
-        for column in range(size):
-            top, left = row * dilation, column * dilation
-            yield row, column, (..., slice(top, top + height), slice(left, left + width))
+from hldata_restoration.kernels import Parity, one_operation, relative_error
 
 
-class _OuterProduct(torch.autograd.Function):
+def _windows(weights: Tensor, dilation: int) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """Each tap, and its window into the padded image."""
+    _, taps, height, width = weights.shape
+    for tap in range(taps):
+        top, left = (dilation * each for each in divmod(tap, math.isqrt(taps)))
+        yield tap, (..., slice(top, top + height), slice(left, left + width))
+
+
+@one_operation(lambda padded, weights, _: padded.new_empty(*padded.shape[:2], *weights.shape[2:]))
+def _shifted_sum(padded: Tensor, weights: Tensor, dilation: int) -> Tensor:
+    out = padded.new_zeros(*padded.shape[:2], *weights.shape[2:])
+    for tap, window in _windows(weights, dilation):
+        out.addcmul_(padded[window], weights[:, tap, None])
+    return out
+
+
+@one_operation(lambda _, padded, weights, __: (padded.new_empty(padded.shape), weights.new_empty(weights.shape)))
+def _shifted_sum_gradients(grad: Tensor, padded: Tensor, weights: Tensor, dilation: int) -> tuple[Tensor, Tensor]:
+    grad = grad.contiguous()
+    grad_padded, grad_weights = padded.new_zeros(padded.shape), weights.new_empty(weights.shape)
+    for tap, window in _windows(weights, dilation):
+        grad_padded[window].addcmul_(grad, weights[:, tap, None])
+        grad_weights[:, tap, None] = (grad * padded[window]).sum_to_size(weights[:, tap, None].shape)
+    return grad_padded, grad_weights
+
+
+class _PlainFilter(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, padded: Tensor, down: Tensor, across: Tensor) -> Tensor:
-        ctx.save_for_backward(padded, down, across)
-        out = padded.new_zeros(*padded.shape[:2], *down.shape[2:])
-        for row, column, window in _shifts(down.shape[1], 1, out):
-            out.addcmul_(padded[window], down[:, row, None] * across[:, column, None])
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        padded, down, across = ctx.saved_tensors
-        grad_padded, grad_down, grad_across = (torch.zeros_like(saved) for saved in ctx.saved_tensors)
-        grad = grad.contiguous()
-        for row, column, window in _shifts(down.shape[1], 1, grad):
-            grad_padded[window].addcmul_(grad, down[:, row, None] * across[:, column, None])
-            grad_tap = (grad * padded[window]).sum(1)
-            grad_down[:, row].addcmul_(grad_tap, across[:, column])
-            grad_across[:, column].addcmul_(grad_tap, down[:, row])
-        return grad_padded, grad_down, grad_across
-
-
-class _Kernels(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, padded: Tensor, kernels: Tensor, dilation: int) -> Tensor:
-        ctx.save_for_backward(padded, kernels)
+    def forward(ctx: Any, padded: Tensor, weights: Tensor, dilation: int) -> Tensor:
+        ctx.save_for_backward(padded, weights)
         ctx.dilation = dilation
-        out = padded.new_zeros(*padded.shape[:2], *kernels.shape[-2:])
-        for row, column, window in _shifts(3, dilation, out):
-            out.addcmul_(padded[window], kernels[:, :, 3 * row + column])
-        return out
+        return _shifted_sum(padded, weights, dilation)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        padded, kernels = ctx.saved_tensors
-        grad_padded, grad_kernels, grad = torch.zeros_like(padded), torch.empty_like(kernels), grad.contiguous()
-        for row, column, window in _shifts(3, ctx.dilation, grad):
-            tap = kernels[:, :, 3 * row + column]
-            grad_padded[window].addcmul_(grad, tap)
-            grad_kernels[:, :, 3 * row + column] = (grad * padded[window]).sum_to_size(tap.shape)
-        return grad_padded, grad_kernels, None
+        padded, weights = ctx.saved_tensors
+        grad_padded, grad_weights = _shifted_sum_gradients(grad, padded, weights, ctx.dilation)
+        return grad_padded, grad_weights, None
+
+
+def plain_filter(padded: Tensor, weights: Tensor, dilation: int) -> Tensor:
+    """Shifted multiply-adds. All of a sample's channels share its `weights`, batch x taps x height x width."""
+    return _PlainFilter.apply(padded, weights, dilation)
+
+
+def fused_filter(padded: Tensor, weights: Tensor, dilation: int) -> Tensor:
+    from hldata_restoration.kernels.filtering import FusedFilter
+
+    return FusedFilter.apply(padded, weights, dilation)
+
+
+def _fused_error(device: torch.device) -> float:
+    generator = torch.Generator().manual_seed(0)
+    inputs = [torch.randn(shape, generator=generator).to(device) for shape in ((2, 19, 15, 21), (2, 9, 11, 17))]
+    return relative_error(partial(fused_filter, dilation=2), partial(plain_filter, dilation=2), inputs)
+
+
+FILTER_PARITY = Parity("filter", _fused_error)
 
 
 def _planar(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32)).contiguous()
+    return x.to(torch.promote_types(x.dtype, torch.float32), memory_format=torch.contiguous_format).contiguous()
+
+
+def _filtered(x: Tensor, weights: Tensor, size: int, dilation: int) -> Tensor:
+    padded = F.pad(x, (size // 2 * dilation,) * 4, mode="replicate")
+    is_fused = x.dtype == torch.float32 and FILTER_PARITY.holds_on(x.device)
+    return (fused_filter if is_fused else plain_filter)(padded, weights, dilation)
 
 
 def outer_product_filter(x: Tensor, down: Tensor, across: Tensor) -> Tensor:
     """POFM. Each pixel's kernel is the outer product of its two k-vectors, each batch x k x height x width."""
-    padded = F.pad(_planar(x), (down.shape[1] // 2,) * 4, mode="replicate")
-    return _OuterProduct.apply(padded, _planar(down), _planar(across))
+    weights = (_planar(down)[:, :, None] * _planar(across)[:, None]).flatten(1, 2)
+    return _filtered(_planar(x), weights, down.shape[1], 1)
 
 
 def kernel_filter(x: Tensor, kernels: Tensor, dilation: int = 1) -> Tensor:
     """3x3 kernels: nine channels shared by all of `x`'s, or nine for each."""
-    padded = F.pad(_planar(x), (dilation,) * 4, mode="replicate")
-    return _Kernels.apply(padded, _planar(kernels).unflatten(1, (-1, 9)), dilation)
+    weights = _planar(kernels).view(-1, 9, *x.shape[2:])
+    return _filtered(_planar(x).view(len(weights), -1, *x.shape[2:]), weights, 3, dilation).view(x.shape)

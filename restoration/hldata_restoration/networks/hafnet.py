@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hldata_restoration.devices import full_precision
 from hldata_restoration.networks.blocks import CBAM, HEAD_SCALE, Residual, pad_to_multiple, pointwise, zero_conv
 from hldata_restoration.networks.filtering import kernel_filter, outer_product_filter
 
@@ -68,7 +69,7 @@ class ADFM(nn.Module):
     def forward(self, image: Tensor, guide: Tensor) -> Tensor:
         kernels = self.kernels(guide).chunk(3, 1)
         filtered = torch.cat([kernel_filter(image, each, n + 1) for n, each in enumerate(kernels)], 1)
-        with torch.autocast(image.device.type, enabled=False):  # Half precision would band the picture.
+        with full_precision(image):  # Half precision would band the picture.
             return self.mix(filtered)
 
 
@@ -89,6 +90,8 @@ class HAFNet(nn.Module):
         self.guide_shrink_again = _conv(2 * half, quarter, stride=2)
         self.guide_deep = nn.Sequential(_conv(quarter, quarter, stride=2), _up(quarter, quarter))
         self.guide_grow, self.guide_grow_again = _up(quarter, half), _up(half, width)
+        for only_for_adfm in (self.guide_grow, self.guide_grow_again):  # Processes would wait for their gradients.
+            only_for_adfm.requires_grad_(self.adfm is not None)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         padded = pad_to_multiple(image, 8)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hldata_restoration.devices import full_precision
 from hldata_restoration.networks.blocks import (
     CBAM,
     Depthwise,
@@ -16,7 +17,7 @@ from hldata_restoration.networks.blocks import (
     pointwise,
     zero_norm,
 )
-from hldata_restoration.scan import selective_scan
+from hldata_restoration.scan import Backend, selective_scan
 
 
 class Scale(nn.Module):
@@ -37,6 +38,7 @@ class Scan(nn.Module):
         super().__init__()
         rank = math.ceil(channels / 32)
         self.sizes, self.reverse = [rank, state, state], reverse
+        self.backend: Backend | None = None
         self.project = nn.Linear(channels, sum(self.sizes), bias=False)
         self.step = nn.Linear(rank, channels)
         dt = torch.empty(channels).uniform_(math.log(0.001), math.log(0.1)).exp()
@@ -45,10 +47,16 @@ class Scan(nn.Module):
         self.d = nn.Parameter(torch.ones(channels))
 
     def forward(self, u: Tensor) -> Tensor:
-        with torch.autocast(u.device.type, enabled=False):
+        with full_precision(u):
             low, b, c = self.project(u).split(self.sizes, -1)
             dt = F.softplus(self.step(low))
-            return selective_scan(u, dt, -self.log_a.exp(), b, c, self.d, reverse=self.reverse)
+            return selective_scan(u, dt, -self.log_a.exp(), b, c, self.d, reverse=self.reverse, backend=self.backend)
+
+
+def use_scan(network: nn.Module, backend: Backend | None) -> None:
+    for module in network.modules():
+        if isinstance(module, Scan):
+            module.backend = backend
 
 
 class SS2D(nn.Module):
