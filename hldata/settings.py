@@ -275,7 +275,14 @@ class TrainSettings(ScoreSettings):
     ablation: str | None = Field(None, description="One of the papers' ablations, such as no-cbam.")
     steps: int | None = Field(None, ge=1, description="Stop after this many steps.")
     minutes: float | None = Field(None, gt=0, description="Stop after this many minutes of training.")
-    vgg: NameOrPath | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layer.")
+    vgg: NameOrPath | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layers.")
+    batch: int | None = Field(
+        None, ge=1, description="The most images on the device at once; a step adds up its passes. Default: what fits."
+    )
+    scan: Literal["plain", "mamba"] | None = Field(
+        None, description="The scan in plain torch, or by mamba-ssm's kernel. Default: our own kernel on CUDA."
+    )
+    eager: bool = Field(False, description="On CUDA, neither compile nor capture the step: starts sooner, runs slower.")
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
 
 

@@ -16,6 +16,7 @@ import albumentations as A
 
 _ANGLE, _BRIGHTNESS = 30, 0.2
 _TRIES = 2
+_local = threading.local()  # A transform holds its random state, so each thread has its own.
 
 
 class Augmenter:
@@ -23,18 +24,17 @@ class Augmenter:
 
     def __init__(self, recipe: Recipe, crop: Size) -> None:
         self.recipe, self.crop = recipe, crop
-        self._local = threading.local()
 
     def _transforms(self) -> dict[str, Any]:
-        if not hasattr(self._local, "transforms"):
+        if not hasattr(_local, "transforms"):
             # Mirrored borders, so that rotation teaches no black corners.
             turn = A.Rotate(_ANGLE, interpolation=cv2.INTER_LINEAR, border_mode=cv2.BORDER_REFLECT_101, p=1)
-            self._local.transforms = {
+            _local.transforms = {
                 "turn": turn,
                 "flip": A.HorizontalFlip(p=1),
                 "brighten": A.MultiplicativeNoise((1 - _BRIGHTNESS, 1 + _BRIGHTNESS), p=1),
             }
-        return self._local.transforms
+        return _local.transforms
 
     def _apply(self, name: str, images: list[Array], rng: np.random.Generator) -> list[Array]:
         transform, named = self._transforms()[name], {"image" + "_" * n: image for n, image in enumerate(images)}

@@ -1,13 +1,12 @@
-"""Decoded images in a memory-mapped scratch file, filled as they are first asked for."""
+"""Decoded images in a memory-mapped scratch file, filled as they are first asked for. Workers share it."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from hldata.baseline.corpus import read
+from hldata.baseline.shared import SharedBytes
 from hldata.errors import HldataError
 from hldata.imaging import Pixels
 
@@ -17,25 +16,23 @@ class ImageCache:
 
     def __init__(self, samples: pd.DataFrame, folder: Path, share: float = 0.5) -> None:
         room, end = share * shutil.disk_usage(folder).free, 0
-        self._slots: dict[str, tuple[int, int, int]] = {}
+        self._slots: dict[str, tuple[int, int, int, int]] = {}
         for role in ("target", "input"):
             for path, width, height in samples.dropna(subset=role)[[role, "width", "height"]].itertuples(index=False):
                 if path not in self._slots and end + 3 * width * height <= room:
-                    self._slots[path] = (end, height, width)
+                    self._slots[path] = (len(self._slots), end, height, width)
                     end += 3 * width * height
-        with tempfile.TemporaryFile(dir=folder) as file:
-            self._bytes = np.asarray(np.memmap(file, np.uint8, "w+", shape=max(end, 1)))
-        self._filled: set[str] = set()
+        self._pixels, self._is_filled = SharedBytes(end, folder), SharedBytes(len(self._slots), folder)
 
     def __getitem__(self, path: str) -> Pixels:
         if path not in self._slots:
             return read(path)
-        start, height, width = self._slots[path]
-        slot = self._bytes[start : start + 3 * width * height].reshape(height, width, 3)
-        if path not in self._filled:
+        number, start, height, width = self._slots[path]
+        slot = self._pixels.array[start : start + 3 * width * height].reshape(height, width, 3)
+        if not self._is_filled.array[number]:
             image = read(path)
             if image.shape != slot.shape:
                 raise HldataError(f"{path} is not {width}x{height}, as its manifest says. Copy the release again.")
             slot[:] = image
-            self._filled.add(path)
+            self._is_filled.array[number] = True
         return slot

@@ -16,7 +16,7 @@ from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
 from hldata.release.identity import item_rng
 from hldata.synthesis.degrade import Degrade
-from hldata_restoration.learner import Batch
+from hldata_restoration.batch import Batch
 from hldata_restoration.recipe import Recipe
 
 GLARE_KINDS = ("highlight", "highlight_blur")
@@ -58,6 +58,12 @@ class Feed:
     @property
     def has_unlabelled(self) -> bool:
         return bool(self._scenes)
+
+    @property
+    def most_bytes(self) -> int:
+        """Of a batch. A pair is two crops of bytes; a scene is two more, and their two gains in float32."""
+        width, height = self._augment.crop
+        return 3 * width * height * (2 * self.recipe.batch + 2 * (1 + 4) * self.recipe.scenes)
 
     def _draw(self, stream: str, position: int, count: int) -> tuple[int, np.random.Generator]:
         epoch, place = divmod(position, count)
@@ -111,6 +117,6 @@ class Feed:
         inputs, targets = zip(*(self._pair(index * size + n) for n in range(size)), strict=True)
         if not views:
             return Batch(_stack(inputs), _stack(targets))
-        scenes = size // 4 if self.recipe.anneal else size
+        scenes = self.recipe.scenes
         first, second, *gains = zip(*(self._views(index * scenes + n) for n in range(scenes)), strict=True)
         return Batch(_stack(inputs), _stack(targets), _stack(first + second), _stack(gains[0] + gains[1]))

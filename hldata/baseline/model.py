@@ -33,13 +33,24 @@ def using_torch() -> Iterator[None]:
             yield
     except RestorationError as error:
         raise HldataError(str(error)) from error
+    except RuntimeError as error:
+        from hldata_restoration.devices import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        raise HldataError(
+            "The device ran out of memory. Free some, or name another --device, and run the command again."
+        ) from error
 
 
 class Model:
     """Restores 8-bit RGB arrays, and keeps the time that each took."""
 
     def __init__(self, network: "nn.Module") -> None:
+        from hldata_restoration.inference import for_restoring
+
         self.network = network
+        self._runner = for_restoring(network)
         self.seconds: list[float] = []
 
     @classmethod
@@ -57,7 +68,8 @@ class Model:
 
     def __call__(self, image: Pixels) -> Pixels:
         start = time.perf_counter()
-        restored = self._restore(image)
+        with using_torch():
+            restored = self._restore(image)
         self.seconds.append(time.perf_counter() - start)
         return restored
 
@@ -65,7 +77,7 @@ class Model:
         """No crop or tile shows a large highlight whole, so broad changes are taken from smaller copies."""
         from hldata_restoration.inference import TILE, restore_pixels
 
-        restored, area = restore_pixels(self.network, image), image.shape[0] * image.shape[1]
+        restored, area = restore_pixels(self._runner, image), image.shape[0] * image.shape[1]
         overview = getattr(self.network, "overview", 0)
         if max(size_of(image)) > TILE and area > 2 * _TRAINED_AREA:
             whole = self._restore(reduced(image, _TRAINED_AREA))
@@ -85,7 +97,7 @@ class Model:
         changes = []
         for turns, share in enumerate(_OVERVIEW_AREAS):
             small = reduced(image, share * area)
-            restored = np.rot90(restore_pixels(self.network, np.rot90(small, turns).copy()), -turns)
+            restored = np.rot90(restore_pixels(self._runner, np.rot90(small, turns).copy()), -turns)
             changes.append(resize(restored.astype(np.float32) - small, size))
         return smooth(np.mean(changes, axis=0), 1.4)
 

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor, distributed
@@ -82,24 +81,16 @@ class Team:
 
     def __init__(self, device: torch.device) -> None:
         self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.local_size = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # Those on this machine.
         self.leads, self.device = self.rank == 0, device
         if self.size > 1 and not distributed.is_initialized():
-            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-
-    def average(self, tensors: Iterable[Tensor]) -> None:
-        """Replace each tensor by its mean over the team."""
-        if self.size > 1:
-            parts = list(tensors)
-            flat = torch.cat([part.flatten() for part in parts]) / self.size
-            distributed.all_reduce(flat)
-            for part, mean in zip(parts, flat.split([part.numel() for part in parts]), strict=True):
-                part.copy_(mean.view(part.shape))
+            distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
 
     def agree(self, value: float = 0.0) -> float:
-        """Wait for the leader, and take its value."""
+        """Wait for the leader, and take its value. It travels between CPUs, so that no GPU is waited for."""
         if self.size == 1:
             return value
-        shared = torch.tensor(value if self.leads else 0.0, dtype=torch.float64, device=self.device)
+        shared = torch.tensor(value if self.leads else 0.0, dtype=torch.float64)
         distributed.all_reduce(shared)
         return shared.item()
 

@@ -1,6 +1,7 @@
 """Apply a network to a picture of any size, in bounded memory."""
 
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hldata_restoration.cuda_graphs import Replayed
 from hldata_restoration.devices import mixed_precision, to_image
 
 TILE, OVERLAP = 768, 64
@@ -20,6 +22,23 @@ def _starts(length: int, tile: int) -> list[int]:
 
 def _fade_in(length: int, fade: bool) -> Tensor:
     return ((torch.arange(length) + 0.5) / OVERLAP).clamp(max=1) if fade else torch.ones(length)
+
+
+class _ReplayedNetwork(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self._replayed = Replayed(lambda image: network(image)[:1])
+        self._lock = threading.Lock()  # A graph has one set of inputs and outputs.
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        with self._lock:
+            return self._replayed(image)
+
+
+def for_restoring(network: nn.Module) -> nn.Module:
+    """On CUDA, `network` replayed from graphs. Compiling it would take longer than restoring a card of photos."""
+    return _ReplayedNetwork(network) if next(network.parameters()).is_cuda else network
 
 
 @torch.inference_mode()

@@ -1,43 +1,62 @@
-"""One step of training: the network, its critic, their losses and optimisers."""
+"""One step of training: its passes, its optimisers, and making it fit and run fast on a GPU."""
 
-from dataclasses import dataclass
+import gc
+import logging
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
-from hldata_restoration.devices import Team, mixed_precision, to_image
-from hldata_restoration.losses import PatchDiscriminator, distances, pyramid
+from hldata_restoration import RestorationError
+from hldata_restoration.batch import Batch
+from hldata_restoration.cuda_graphs import Replayed
+from hldata_restoration.devices import Team, is_out_of_memory, to_device
 from hldata_restoration.muon import Muon, is_matrix
+from hldata_restoration.networks.filtering import FILTER_PARITY
+from hldata_restoration.networks.mamba import use_scan
+from hldata_restoration.objective import Objective
 from hldata_restoration.recipe import Recipe
-from hldata_restoration.vgg import DEFAULT_VGG, FirstLayer
+from hldata_restoration.scan import SCAN_PARITY, Backend
+from hldata_restoration.vgg import DEFAULT_VGG, VggFeatures
 
+Result = TypeVar("Result")
 
-@dataclass(frozen=True)
-class Batch:
-    """uint8 tensors of batch x height x width x 3.
-
-    In stage 2, `views` holds two views of each of some unlabelled scenes, all first views before all second ones,
-    and `gains` the float factors that take each view to the tone that the two share.
-    """
-
-    inputs: Tensor
-    targets: Tensor
-    views: Tensor | None = None
-    gains: Tensor | None = None
+_log = logging.getLogger(__name__)
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, team: Team, *, seed: int = 0, vgg: str | None = None) -> None:
+    """At most `at_once` images go through the network together; a step adds up the gradients of its passes.
+
+    On CUDA, unless it is `eager`, the step is compiled when it is rehearsed, and captured as a graph once it recurs.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        team: Team,
+        *,
+        seed: int = 0,
+        vgg: str | None = None,
+        at_once: int | None = None,
+        scan: Backend | None = None,
+        eager: bool = False,
+    ) -> None:
         self.recipe, self.team, self.device = recipe, team, team.device
+        self.at_once = at_once or recipe.at_once
+        self.vgg = VggFeatures(vgg or DEFAULT_VGG, recipe.vgg_blocks) if recipe.content or recipe.style else None
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
-            self.network = recipe.build()
-            self.critic = PatchDiscriminator(recipe.width) if recipe.adversarial else None
-        self.vgg = FirstLayer(vgg or DEFAULT_VGG).to(self.device) if recipe.content or recipe.style else None
-        self.parts = nn.ModuleDict({"network": self.network} | ({"critic": self.critic} if self.critic else {}))
-        self.parts.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.objective = Objective(recipe, self.vgg)
+        for module in filter(None, (self.objective, self.vgg)):
+            module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = self.objective.network
+        use_scan(self.network, scan)
         self.optimisers: dict[str, torch.optim.Optimizer] = {}
-        for name, part in self.parts.items():
+        for name, part in self.objective.named_children():
             matrices = [each for each in part.parameters() if recipe.muon and is_matrix(each)]
             others = [each for each in part.parameters() if not (recipe.muon and is_matrix(each))]
             self.optimisers[f"{name}-adam"] = torch.optim.Adam(
@@ -45,42 +64,112 @@ class Learner:
             )
             if matrices:
                 self.optimisers[f"{name}-muon"] = Muon(matrices)
+        self._shared = DistributedDataParallel(self.objective) if team.size > 1 else None
+        self._may_compile = not eager and scan != "mamba"
+        # Under torchrun the step is not captured: each replay would hold the exchange of gradients too.
+        self._replayed = Replayed(self._learn) if self.device.type == "cuda" and not (eager or self._shared) else None
+        self._loss_names: dict[bool, list[str]] = {}
+
+    def rehearse(self, batches: list[Batch]) -> None:
+        """Compile, and find out now whether each kind of batch fits in memory. Nothing is learnt."""
+        before = {name: tensor.clone() for name, tensor in self.objective.state_dict().items()}
+        parity = FILTER_PARITY if self.recipe.model == "hafnet" else SCAN_PARITY
+        compiles = self._may_compile and parity.holds_on(self.device)  # Then Triton works, which the compiler needs.
+        if compiles:
+            _log.warning("Compiling the step, which can take a few minutes the first time. --eager goes without.")
+            self.objective.run_through(partial(torch.compile, dynamic=False))
+        try:
+            self._try_out(batches)
+        except RuntimeError as error:
+            if not compiles:
+                raise
+            _log.warning("The step can't be compiled here (%s), so it runs slower.", error)
+            self.objective.run_through(lambda part: part)
+            self._try_out(batches)
+        self.objective.zero_grad()
+        self.objective.load_state_dict(before)
 
     def step(self, batch: Batch, rate: float, consistency: float = 0.0) -> dict[str, Tensor]:
         """Learn from a batch at `rate`, with the consistency term weighted as given. Returns the losses."""
-        self.parts.train()
-        self.network.train(self.recipe.batch_norm)
-        inputs = batch.inputs if batch.views is None else torch.cat([batch.inputs, batch.views])
-        labelled = len(batch.inputs)
-        with mixed_precision(self.device):
-            restored = self.network(to_image(inputs, self.device))
-            outputs = [scale[:labelled] for scale in restored]
-            targets = pyramid(to_image(batch.targets, self.device), len(outputs))
-            losses = distances(self.recipe, self.vgg, outputs, targets)
-            if batch.gains is not None:
-                gains = pyramid(batch.gains.to(self.device).permute(0, 3, 1, 2), len(outputs))
-                levelled = [(scale[labelled:] * gain).chunk(2) for scale, gain in zip(restored, gains, strict=True)]
-                apart = distances(self.recipe, self.vgg, [pair[0] for pair in levelled], [pair[1] for pair in levelled])
-                losses["consistency"] = consistency * torch.stack(list(apart.values())).sum()
-            if self.critic:
-                losses["adversarial"] = self.recipe.adversarial * self.critic.loss(outputs, targets)
-        self._descend("network", torch.stack(list(losses.values())).sum(), rate)
-        if self.critic:
-            with mixed_precision(self.device):
-                losses["critic"] = self.critic.loss(targets, [output.detach() for output in outputs])
-            self._descend("critic", losses["critic"], rate)
-        return {name: loss.detach() for name, loss in losses.items()}
 
-    def _descend(self, name: str, loss: Tensor, rate: float) -> None:
-        parameters = list(self.parts[name].parameters())
-        self.parts[name].zero_grad()
-        loss.backward(inputs=parameters)
-        self.team.average(parameter.grad for parameter in parameters if parameter.grad is not None)
-        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        for key, optimiser in self.optimisers.items():
-            if key.startswith(name):
-                optimiser.param_groups[0]["lr"] = rate
-                optimiser.step()
+        def work() -> list[Tensor]:
+            numbers = (torch.full((), number, device=self.device) for number in (rate, consistency))
+            return (self._replayed or self._learn)(*numbers, *(to_device(each, self.device) for each in batch.tensors))
+
+        (losses,) = self._within_memory(work, batch, may_retry=not self._shared)
+        return dict(zip(self._loss_names[bool(batch.scenes)], losses, strict=True))
+
+    def free_memory(self) -> None:
+        """Let other work have what the captured step holds. It is captured again when it recurs."""
+        if self._replayed:
+            self._replayed.clear()
+
+    def _try_out(self, batches: list[Batch]) -> None:
+        def work(batch: Batch) -> None:
+            moved = Batch(*(to_device(each, self.device) for each in batch.tensors))
+            self._find_gradients(moved, torch.ones((), device=self.device), None)
+
+        for batch in batches:
+            self._within_memory(partial(work, batch), batch, may_retry=True)
+
+    def _within_memory(self, work: Callable[[], Result], batch: Batch, *, may_retry: bool) -> Result:
+        """Halve the passes until `work` fits."""
+        while True:
+            try:
+                return work()
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            tried = max(part.images for part in batch.passes(self.at_once))
+            if min(tried, self.at_once or tried) == 1:
+                raise RestorationError(
+                    f"Even --batch 1 does not fit in the memory of {self.device}. Free some and run the command again, "
+                    "which resumes; or train --preset quick into another --out."
+                )
+            self.at_once = tried // 2
+            if not may_retry:
+                raise RestorationError(
+                    f"{self.device} ran out of memory. Run the command again with --batch {self.at_once}, "
+                    "and it resumes from its last checkpoint."
+                )
+            _log.warning("%s ran out of memory, so training goes on with --batch %d.", self.device, self.at_once)
+            self.free_memory()
+            gc.collect()  # The failed pass's tensors.
+
+    def _learn(self, rate: Tensor, consistency: Tensor, *tensors: Tensor) -> list[Tensor]:
+        """The step itself, which reads nothing from the device."""
+        batch = Batch(*tensors)
+        losses = self._find_gradients(batch, consistency, self._shared)
+        for part in self.objective.children():
+            nn.utils.clip_grad_norm_(part.parameters(), 1.0)
+        is_capturing = rate.is_cuda and torch.cuda.is_current_stream_capturing()
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0].update(lr=rate, capturable=is_capturing)
+            optimiser.step()
+        self._loss_names[bool(batch.scenes)] = list(losses)
+        return [torch.stack(list(losses.values()))]
+
+    def _find_gradients(
+        self, batch: Batch, consistency: Tensor, shared: DistributedDataParallel | None
+    ) -> dict[str, Tensor]:
+        """Each pass counts by its share of the batch. Processes exchange their gradients in the last."""
+        self.objective.train()
+        for optimiser in self.optimisers.values():
+            optimiser.zero_grad()
+        totals: dict[str, Tensor] = {}
+        passes = batch.passes(self.at_once)
+        for part in passes:
+            with shared.no_sync() if shared and part is not passes[-1] else nullcontext():
+                losses = (shared or self.objective)(part)
+                if part.scenes:
+                    losses["consistency"] = consistency * losses["consistency"]
+                terms = torch.stack(list(losses.values()))
+                if part is not batch:
+                    terms = terms * (part.pairs / batch.pairs if part.pairs else part.scenes / batch.scenes)
+                terms.sum().backward()
+            for name, term in zip(losses, terms.detach(), strict=True):
+                totals[name] = totals[name] + term if name in totals else term
+        return totals
 
     def state(self) -> dict[str, Tensor]:
         """Weights and optimiser moments, under flat names."""
@@ -90,10 +179,11 @@ class Learner:
             for index, values in optimiser.state_dict()["state"].items()
             for key, value in values.items()
         }
-        return self.parts.state_dict() | moments
+        return self.objective.state_dict() | moments
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        self.parts.load_state_dict({name: tensor for name, tensor in tensors.items() if "/" not in name})
+        self.free_memory()  # A graph would go on with the moments that are replaced here.
+        self.objective.load_state_dict({name: tensor for name, tensor in tensors.items() if "/" not in name})
         for name, optimiser in self.optimisers.items():
             saved = optimiser.state_dict()
             parameters = optimiser.param_groups[0]["params"]

@@ -37,6 +37,8 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        rate = group["lr"]  # A tensor, so that a captured step can follow it.
+        kept = 1 - _DECAY * rate
         by_shape: dict[torch.Size, list[Tensor]] = {}
         for parameter in group["params"]:
             if parameter.grad is not None:
@@ -45,11 +47,11 @@ class Muon(torch.optim.Optimizer):
             updates = []
             for parameter in parameters:
                 assert parameter.grad is not None
-                momentum = self.state[parameter].setdefault("momentum", torch.zeros_like(parameter))
+                if not self.state[parameter]:
+                    self.state[parameter]["momentum"] = torch.zeros_like(parameter)
+                momentum = self.state[parameter]["momentum"]
                 updates.append(parameter.grad.lerp(momentum.lerp_(parameter.grad, 1 - _MOMENTUM), _MOMENTUM))
             flat = torch.stack(updates).flatten(2)
             steps = orthogonalised(flat) if flat.shape[1] <= flat.shape[2] else orthogonalised(flat.mT).mT
             for parameter, step in zip(parameters, steps, strict=True):
-                parameter.mul_(1 - _DECAY * group["lr"]).sub_(
-                    step.reshape(parameter.shape), alpha=0.2 * max(step.shape) ** 0.5 * group["lr"]
-                )
+                parameter.mul_(kept).addcmul_(step.reshape(parameter.shape), rate, value=-0.2 * max(step.shape) ** 0.5)

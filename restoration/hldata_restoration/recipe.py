@@ -1,6 +1,6 @@
 """What is trained and how: the presets and the papers' ablations."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from torch import nn
@@ -67,6 +67,26 @@ class Recipe(Architecture):
     style: float = 0.0
     dark: float = 0.0
     consistency: float = 0.0
+    # Fields that hldata 0.2 lacked. Each default is what it did, and a new field must keep to that.
+    adversarial_terms: Literal["mean", "sum"] = "mean"
+    """Of the relativistic loss's two terms, HAFNet's paper takes the mean and the dark-channel paper the sum."""
+    vgg_blocks: int = 1
+    """The feature losses compare the first layer of so many blocks."""
+    at_once: int | None = None
+    """The most images that go through the network together, unless the user says otherwise."""
+
+    @property
+    def scenes(self) -> int:
+        """The unlabelled scenes in a batch of stage 2."""
+        return self.batch // 4 if self.anneal else self.batch
+
+    @property
+    def identity(self) -> str:
+        """The text by which a checkpoint knows its recipe. A later field counts only away from its default."""
+        names = [field.name for field in fields(self)]
+        later = names[names.index("consistency") + 1 :]
+        counted = [name for name in names if name not in later or getattr(self, name) != getattr(Recipe, name)]
+        return "Recipe({})".format(", ".join(f"{name}={getattr(self, name)!r}" for name in counted))
 
 
 _QUICK = Recipe(
@@ -94,11 +114,16 @@ _PAPER = Recipe(
     rotate=1.0,
     remix=False,
 )
-PRESETS = {
+_PRESETS_0_2 = {
     ("dcp", "quick"): replace(_QUICK, dark=0.05, consistency=0.2),
     ("dcp", "paper"): replace(_PAPER, adversarial=0.5, content=0.2, style=0.2, dark=0.5, consistency=1.0),
     ("hafnet", "quick"): replace(_QUICK, model="hafnet"),
     ("hafnet", "paper"): replace(_PAPER, model="hafnet", batch=8, adversarial=0.1, content=0.1, style=0.5),
+}
+"""Runs of that release resume with these, so they never change."""
+PRESETS = _PRESETS_0_2 | {
+    ("dcp", "paper"): replace(_PRESETS_0_2["dcp", "paper"], adversarial_terms="sum", at_once=4),
+    ("hafnet", "paper"): replace(_PRESETS_0_2["hafnet", "paper"], vgg_blocks=5),
 }
 ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "dcp": {
@@ -119,7 +144,13 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def choose_recipe(model: str, preset: str, ablation: str | None = None) -> Recipe:
+def known_recipes(model: str, preset: str, ablation: str | None = None) -> list[Recipe]:
+    """What these names mean today, and then what they meant to stored runs."""
     if ablation and ablation not in ABLATIONS[model]:
         raise RestorationError(f"{model} has no ablation '{ablation}'. Choose from: {', '.join(ABLATIONS[model])}.")
-    return replace(PRESETS[model, preset], **(ABLATIONS[model][ablation] if ablation else {}))
+    changes = ABLATIONS[model][ablation] if ablation else {}
+    return [replace(presets[model, preset], **changes) for presets in (PRESETS, _PRESETS_0_2)]
+
+
+def choose_recipe(model: str, preset: str, ablation: str | None = None) -> Recipe:
+    return known_recipes(model, preset, ablation)[0]

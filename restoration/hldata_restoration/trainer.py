@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -13,8 +12,9 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from hldata_restoration import RestorationError, checkpoint
+from hldata_restoration.batch import Batch
 from hldata_restoration.devices import keep_freed_memory
-from hldata_restoration.learner import Batch, Learner
+from hldata_restoration.learner import Learner
 
 CHECKPOINT, LOGS = "checkpoint.safetensors", "tensorboard"
 
@@ -25,7 +25,6 @@ _VALIDATION_GAP = 400  # Steps at least, so that a short run is not spent on val
 _PATIENCE = 3
 _LOG_EVERY = 20
 _SAVE_SECONDS = 60
-_PREFETCH = 8
 
 
 class Data(Protocol):
@@ -69,6 +68,14 @@ class History:
         return sum(entry["step"] > since for entry in self.validation) >= _PATIENCE
 
 
+def stored_fingerprint(folder: Path) -> str | None:
+    """That of the run in `folder`, if it holds one."""
+    if not (folder / CHECKPOINT).exists():
+        return None
+    _, header = checkpoint.load(folder / CHECKPOINT)
+    return header["history"]["fingerprint"]
+
+
 class Trainer:
     """Resumes from a checkpoint in `folder`. `fingerprint` names the data and recipe, which must not have changed.
 
@@ -93,20 +100,23 @@ class Trainer:
     def run(self, data: Data, budget: Budget, report: Callable[[float, History], None]) -> nn.Module:
         """Train until the budget is spent, and return the selected network."""
         history, recipe, team = self.history, self.learner.recipe, self.learner.team
+        two_stages = bool(recipe.consistency) and data.has_unlabelled
+        spent = budget.spent(history.steps, history.seconds)
         if team.device.type == "cpu":
             keep_freed_memory()
-        two_stages = bool(recipe.consistency) and data.has_unlabelled
+        elif spent < 1:
+            stages = [True, False] if two_stages else [False]
+            self.learner.rehearse([self._batch(data, views=views) for views in stages])
         log = SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1) if team.leads else None
         saved = time.monotonic()
         started = saved - history.seconds
-        spent = budget.spent(history.steps, history.seconds)
-        batches = self._batches(data, lambda: history.stage_two_from is not None)
         try:
             while spent < 1 and not (budget.plateau and history.has_plateaued()):
                 if two_stages and spent >= _STAGE_TWO_FROM and history.stage_two_from is None:
                     history.stage_two_from = history.steps
                 weight = recipe.consistency * min(1.0, max(0.0, spent - _STAGE_TWO_FROM) / _RAMP)
-                self._window.append(self.learner.step(next(batches), self._rate(spent), weight))
+                batch = self._batch(data, views=history.stage_two_from is not None)
+                self._window.append(self.learner.step(batch, self._rate(spent), weight))
                 history.steps += 1
                 clock = time.monotonic()
                 history.seconds = team.agree(clock - started)
@@ -135,24 +145,15 @@ class Trainer:
             return recipe.learning_rate
         return recipe.learning_rate * min((self.history.steps + 1) / 20, 1.0, (1 - spent) / 0.6 + 0.01)
 
-    def _batches(self, data: Data, in_stage_two: Callable[[], bool]) -> Iterator[Batch]:
-        """Threads work ahead of the network."""
+    def _batch(self, data: Data, *, views: bool) -> Batch:
         team = self.learner.team
-        ahead = 1 if team.device.type == "cpu" else _PREFETCH
-        pending: dict[tuple[int, bool], Future[Batch]] = {}
-        with ThreadPoolExecutor(ahead) as pool:
-            while True:
-                views = in_stage_two()
-                wanted = [((self.history.steps + n) * team.size + team.rank, views) for n in range(ahead + 1)]
-                pending = {key: pending.get(key) or pool.submit(data.batch, key[0], views=views) for key in wanted}
-                yield pending[wanted[0]].result()
+        return data.batch(self.history.steps * team.size + team.rank, views=views)
 
     def _record_losses(self, log: SummaryWriter | None) -> None:
         step = self.history.steps
-        means = {
-            name: torch.stack([losses[name] for losses in self._window if name in losses]).mean().item()
-            for name in self._window[-1]
-        }
+        names = list(self._window[-1])
+        series = (torch.stack([losses[name] for losses in self._window if name in losses]) for name in names)
+        means = dict(zip(names, torch.stack([each.mean() for each in series]).tolist(), strict=True))
         self._window = []
         if not math.isfinite(sum(means.values())):
             raise RestorationError(
@@ -168,6 +169,7 @@ class Trainer:
         if not self.validate:
             return
         network, history, team = self.learner.network, self.history, self.learner.team
+        self.learner.free_memory()
         score = team.agree(self.validate(network.eval()) if team.leads else 0.0)
         if all(score > earlier["psnr"] for earlier in history.validation):
             history.best_step = history.steps

@@ -4,18 +4,21 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from scipy import ndimage
+from torch import nn
 from torch.nn import functional as F
 
 from hldata_restoration import RestorationError
 from hldata_restoration.inference import restore_pixels
-from hldata_restoration.losses import gram, relativistic
+from hldata_restoration.losses import PatchDiscriminator, gram_gap, relativistic
 from hldata_restoration.muon import orthogonalised
 from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, global_max, haar, inverse_haar
 from hldata_restoration.networks.filtering import kernel_filter, outer_product_filter
 from hldata_restoration.networks.mamba import use_scan
 from hldata_restoration.recipe import ABLATIONS, Architecture, choose_recipe
 from hldata_restoration.scan import selective_scan
+from hldata_restoration.vgg import VggFeatures
 
 
 @pytest.fixture(autouse=True)
@@ -162,11 +165,46 @@ def test_tiles_leave_no_seams(shape):
     assert np.array_equal(restore_pixels(network, pixels, tile=128), pixels + 20)
 
 
-def test_loss_terms():
-    assert gram(torch.ones(1, 2, 3, 4)).tolist() == [[[0.5, 0.5], [0.5, 0.5]]]
+@pytest.mark.parametrize("shape", [(2, 5, 3, 4), (2, 2, 24, 32)])
+def test_gram_gap_is_the_difference_of_two_grams(shape):
+    a, b = doubles(shape, shape)
+    first, second = (torch.einsum("nchw,ndhw->ncd", x, x) / x[0].numel() for x in (a, b))
+    assert_same_with_gradients(gram_gap(a - b, a + b), first - second, [a, b])
+
+
+def test_relativistic_loss_sums_its_two_terms():
     high, low = torch.full((4,), 3.0), torch.zeros(4)
-    assert relativistic(high, low).item() == pytest.approx(np.log1p(np.exp(-3)))
-    assert relativistic(low, high).item() == pytest.approx(np.log1p(np.exp(3)))
+    assert relativistic(high, low).item() == pytest.approx(2 * np.log1p(np.exp(-3)))
+    assert relativistic(low, high).item() == pytest.approx(2 * np.log1p(np.exp(3)))
+
+
+def test_each_adversarial_loss_teaches_only_its_own_side():
+    critic, (output, target) = PatchDiscriminator(2).double().eval(), doubles((2, 3, 16, 16), (2, 3, 16, 16))
+    fooling, judging = critic.losses([output], [target.detach()])
+    weights, restored, real = list(critic.parameters()), critic(output), critic(target)
+    assert_same_with_gradients(fooling, relativistic(restored, real), [output], 1e-6)
+    assert_same_with_gradients(judging, relativistic(real, restored), weights, 1e-6)
+    assert set(torch.autograd.grad(fooling, weights, allow_unused=True)) == {None}
+    assert torch.autograd.grad(judging, output, allow_unused=True) == (None,)
+
+
+@pytest.mark.parametrize("convolutions", [(2, 2, 3, 3, 3), (2, 2, 4, 4, 4)], ids=["vgg16", "vgg19"])
+def test_vgg_gives_the_first_layer_of_each_block(tmp_path, convolutions):
+    layers, taps = [], []
+    for count in convolutions:
+        taps.append(len(layers) + 2)
+        layers += [each for _ in range(count) for each in (nn.Conv2d(3, 3, 3, padding=1), nn.ReLU())]
+        layers.append(nn.MaxPool2d(2))
+    whole, image, path = nn.Sequential(*layers), torch.rand(1, 3, 32, 48), str(tmp_path / "vgg.safetensors")
+    for bias in (layer.bias for layer in layers if isinstance(layer, nn.Conv2d)):
+        bias.data.fill_(0.5)
+    save_file(whole.state_dict(prefix="features."), path)
+    ours = VggFeatures(path, 5)
+    torch.testing.assert_close(ours(image), [whole[:tap]((image - ours.mean) / ours.deviation) for tap in taps])
+    save_file(whole[:1].state_dict(prefix="features."), path)
+    assert len(VggFeatures(path)(image)) == 1
+    with pytest.raises(RestorationError, match="up to relu5_1"):
+        VggFeatures(path, 5)
 
 
 def test_muon_evens_out_singular_values():
