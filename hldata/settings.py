@@ -277,7 +277,7 @@ class TrainSettings(ScoreSettings):
     minutes: float | None = Field(None, gt=0, description="Stop after this many minutes of training.")
     vgg: NameOrPath | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layers.")
     batch: int | None = Field(
-        None, ge=1, description="The most images on the device at once; a step adds up its passes. Default: what fits."
+        None, ge=1, description="The most images on the device at once. Gradients add up to the preset's whole batch."
     )
     scan: Literal["plain", "mamba"] | None = Field(
         None, description="The scan in plain torch, or by mamba-ssm's kernel. Default: our own kernel on CUDA."

@@ -80,8 +80,8 @@ class Learner:
             self.objective.run_through(partial(torch.compile, dynamic=False))
         try:
             self._try_out(batches)
-        except RuntimeError as error:
-            if not compiles:
+        except Exception as error:  # Compiled code fails with assertions too.
+            if not compiles or isinstance(error, RestorationError):
                 raise
             _log.warning("The step can't be compiled here (%s), so it runs slower.", error)
             self.objective.run_through(lambda part: part)

@@ -12,7 +12,7 @@ from hldata_restoration.kernels import Parity, one_operation, relative_error
 
 Backend: TypeAlias = Literal["triton", "plain", "mamba"]
 
-MAMBA_INSTALL = 'MAMBA_KEEP_CUDA_BUILD=TRUE pip install --no-build-isolation --no-cache-dir ".[mamba]"'
+MAMBA_INSTALL = "MAMBA_KEEP_CUDA_BUILD=TRUE pip install --no-build-isolation --no-cache-dir mamba-ssm"
 _CHUNK = 16
 
 
@@ -96,7 +96,7 @@ def _mamba_scan(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tenso
             raise
         raise RestorationError(
             f"--scan mamba needs mamba-ssm with its CUDA kernel ({error}). Uninstall any mamba-ssm that you have, "
-            f"and in your hldata checkout run: {MAMBA_INSTALL}"
+            f"and run: {MAMBA_INSTALL}"
         ) from error
     return y.flip(1) if reverse else y
 

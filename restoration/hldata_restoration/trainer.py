@@ -114,6 +114,7 @@ class Trainer:
             while spent < 1 and not (budget.plateau and history.has_plateaued()):
                 if two_stages and spent >= _STAGE_TWO_FROM and history.stage_two_from is None:
                     history.stage_two_from = history.steps
+                    self.learner.free_memory()  # A small card has no room for both stages' graphs.
                 weight = recipe.consistency * min(1.0, max(0.0, spent - _STAGE_TWO_FROM) / _RAMP)
                 batch = self._batch(data, views=history.stage_two_from is not None)
                 self._window.append(self.learner.step(batch, self._rate(spent), weight))

@@ -13,7 +13,7 @@ from hldata_restoration.batch import Batch
 from hldata_restoration.cuda_graphs import Replayed
 from hldata_restoration.devices import Team
 from hldata_restoration.learner import Learner
-from hldata_restoration.recipe import choose_recipe, known_recipes
+from hldata_restoration.recipe import ABLATIONS, choose_recipe, known_recipes
 
 CPU = torch.device("cpu")
 TINY = replace(choose_recipe("hafnet", "quick"), width=2, acfm="plain", adfm="none", dark=0.1)
@@ -78,13 +78,21 @@ def test_a_step_that_runs_out_of_memory_is_taken_in_smaller_passes():
         cramped.step(batch_of(8, 1), 1e-3)
 
 
-def test_a_step_that_does_not_compile_runs_as_it_is(monkeypatch, caplog):
+@pytest.mark.parametrize("failure", [RuntimeError, AssertionError])
+def test_a_step_that_does_not_compile_runs_as_it_is(monkeypatch, caplog, failure):
     monkeypatch.setattr("hldata_restoration.learner.FILTER_PARITY", Mock())
-    monkeypatch.setattr(torch, "compile", lambda *_, **__: Mock(side_effect=RuntimeError("no compiler")))
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: Mock(side_effect=failure("no compiler")))
     learner = Learner(TINY, Team(CPU))
     learner.rehearse([batch_of(2)])
     assert "can't be compiled here (no compiler)" in caplog.text
     torch.testing.assert_close(learner.step(batch_of(2), 1e-3), Learner(TINY, Team(CPU)).step(batch_of(2), 1e-3))
+
+
+@pytest.mark.parametrize(("model", "ablation"), [(model, name) for model in ABLATIONS for name in ABLATIONS[model]])
+def test_no_ablation_leaves_a_weight_that_processes_would_wait_for(model, ablation):
+    network = replace(choose_recipe(model, "quick", ablation), width=2, depth=1).build()
+    sum(scale.sum() for scale in network(torch.rand(2, 3, 8, 8))).backward()
+    assert all(each.grad is not None for each in network.parameters() if each.requires_grad)
 
 
 def test_gradients_are_clipped_where_torch_has_no_foreach_kernels(monkeypatch):

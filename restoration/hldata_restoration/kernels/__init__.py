@@ -12,7 +12,7 @@ from hldata_restoration.devices import is_out_of_memory
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEVICE_TYPE = "cuda"
-_TOLERANCE = 1e-4  # Relative error. Rounding in float32 gives about 1e-6, and one wrong step or tap far more.
+TOLERANCE = 1e-4  # Relative error. Rounding in float32 gives about 1e-6, and one wrong step or tap far more.
 
 
 def one_operation(shapes: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -65,7 +65,7 @@ def _passes_check(parity: Parity, device: torch.device) -> bool:
             raise
         problem = f"can't run here ({type(failure).__name__}: {failure})"
     else:
-        if error < _TOLERANCE:
+        if error < TOLERANCE:
             return True
         problem = f"differs from the plain one by {error:.1e}"
     logging.getLogger(__name__).warning(
