@@ -1,75 +1,93 @@
-"""The checks that need a GPU, in under ten minutes: python benchmarks/gpu.py OUT [--device D] [--vgg NAME_OR_FILE]"""
+"""Every check that needs a GPU, in under eight minutes and with no network: python benchmarks/gpu.py OUT [CHECK...]
+
+Each check has a process of its own, so that a fault on the device costs only that one. Exits with 1 unless all pass.
+"""
 
 import argparse
-import os
-from importlib.util import find_spec
+import logging
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
-from unittest.mock import patch
 
-import torch
-from measure import milliseconds
+import psutil
+from gpu_checks import CHECKS, Setup
 
-import hldata
-from hldata.baseline.corpus import load_corpus
-from hldata.baseline.feed import Feed
-from hldata.baseline.model import Model
-from hldata.synthesis.shoot import simulate_shoot
-from hldata_restoration.devices import Team, choose_device
-from hldata_restoration.learner import Learner
-from hldata_restoration.recipe import choose_recipe
-from hldata_restoration.scan import selective_scan
+from hldata_restoration import RestorationError
+from hldata_restoration.devices import choose_device
+
+_SECONDS = 460  # For all checks together, which leaves 20 of the eight minutes for imports.
+_MOST_SECONDS = 200  # For one, so that a hang leaves time for others.
+_NOT_POSSIBLE = 77  # The exit status of a check that this machine lacks something for.
 
 
-def check_scan(device: torch.device) -> None:
-    """Each back end, forward and backward, against float64 on the CPU, which the tests compare with a loop."""
-    shapes = ((4, 11264, 32), (4, 11264, 32), (32, 1), (4, 11264, 1), (4, 11264, 1), (32,))
-    values = [torch.rand(shape) * scale for shape, scale in zip(shapes, (1, 0.1, -1, 1, 1, 1), strict=True)]
+class Fallbacks(logging.Handler):
+    """The product goes on without a kernel, the compiler or a graph, and warns that it is slower. Here that fails."""
 
-    def run(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
-        output = selective_scan(*(each.requires_grad_() for each in inputs))
-        results = [output, *torch.autograd.grad(output.sum(), inputs)]
-        results[-1].sum().item()  # Waits for the device.
-        return results
+    seen = False
 
-    truth, inputs = run([each.double() for each in values]), [each.to(device) for each in values]
-    for backend in ("torch", "mamba")[: 2 if find_spec("mamba_ssm") else 1]:
-        with patch.dict(os.environ, HLDATA_SCAN=backend):
-            error = max(((a.cpu() - b).norm() / b.norm()).item() for a, b in zip(run(inputs), truth, strict=True))
-            print(f"scan, {backend}: relative error {error:.1e}, {milliseconds(lambda: run(inputs)):.2f} ms")
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"  {record.getMessage()}", flush=True)
+        self.seen |= "slower" in record.getMessage()
 
 
-def profile_step(release: Path, device: torch.device, vgg: str | None) -> None:
-    recipe = choose_recipe("dcp", "paper")
-    learner = Learner(recipe, Team(device), vgg=vgg)
-    batch = Feed(load_corpus([release]), recipe, release.parent, 0).batch(0, views=False)
-    print(f"step: {milliseconds(lambda: learner.step(batch, 1e-4)['colour'].item(), 3):.0f} ms")
-    with torch.profiler.profile() as profile:
-        learner.step(batch, 1e-4)
-    print(profile.key_averages().table(f"{'cpu' if device.type == 'cpu' else 'device'}_time_total", row_limit=25))
+def run_here(name: str, setup: Setup) -> int:
+    logging.getLogger("hldata_restoration").addHandler(fallbacks := Fallbacks())
+    findings = []
+    for finding in CHECKS[name](setup):
+        print(f"  {finding}", flush=True)
+        findings.append(finding)
+    if fallbacks.seen or any(finding.met is False for finding in findings):
+        return 1
+    return _NOT_POSSIBLE if any(finding.met is None for finding in findings) else 0
+
+
+def run_apart(name: str, options: list[str], seconds: float) -> str:
+    if seconds <= 0:
+        return "open: no time was left"
+    print(f"{name}:", flush=True)
+    process = subprocess.Popen([sys.executable, __file__, *options, "--only", name])
+    try:
+        status = process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        process.kill()
+        process.wait()
+        return f"open: stopped after {seconds:.0f} s"
+    return {0: "passed", _NOT_POSSIBLE: "open: this machine lacks something"}.get(status, "FAILED")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="A folder for the data, runs and profiles.")
+    parser.add_argument("checks", nargs="*", help=f"Default: all of {', '.join(CHECKS)}.")
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--size", default="512x352", help="A smaller size tries the script itself on a CPU.")
+    parser.add_argument("--only", help=argparse.SUPPRESS)
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.checks) - set(CHECKS):
+        parser.error(f"There is no check {min(unknown)}. Choose from: {', '.join(CHECKS)}.")
+    deadline = time.monotonic() + _SECONDS
+    try:
+        device = choose_device(arguments.device)
+    except RestorationError:
+        parser.error(f"This torch has no device {arguments.device}.")
+    width, height = map(int, arguments.size.split("x"))
+    setup = Setup(arguments.out / arguments.size, device, (width, height))
+    if arguments.only:
+        return run_here(arguments.only, setup)
+    setup.prepare()
+    options = [str(arguments.out), "--device", arguments.device, "--size", arguments.size]
+    outcomes = {
+        name: run_apart(name, options, min(_MOST_SECONDS, deadline - time.monotonic()))
+        for name in arguments.checks or CHECKS
+    }
+    print("", *(f"{name:<12} {outcome}" for name, outcome in outcomes.items()), sep="\n")
+    return int(set(outcomes.values()) != {"passed"})
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--vgg")
-    parser.add_argument("--minutes", type=float, default=5)
-    parser.add_argument("--scenes", type=int, default=1000)
-    arguments = parser.parse_args()
-    device, (shoot, captured, drawn, run) = (
-        choose_device(arguments.device),
-        (arguments.out / name for name in ("shoot", "captured", "drawn", "run")),
-    )
-    check_scan(device)
-    simulate_shoot(shoot, max(1, arguments.scenes // 50), shots=("highlight",) * 3)  # Unlabelled, for stage 2.
-    hldata.ingest(shoot, captured, split="1,0,0")
-    hldata.synth(out=drawn, count=arguments.scenes)
-    profile_step(drawn, device, arguments.vgg)
-    options = {"preset": "paper", "device": arguments.device, "vgg": arguments.vgg, "minutes": arguments.minutes}
-    metrics = hldata.train_baseline([drawn, captured], run, ocr="off", **options)
-    training = metrics["training"]
-    print(f"{training['steps']} steps, stage 2 from {training['stage_two_from']}, gain {metrics['psnr_gain_db']} dB")
-    if device.type == "cuda":
-        print(f"peak memory: {torch.cuda.max_memory_allocated() / 2**30:.1f} GB")
-    model, image = Model.load(run, arguments.device), hldata.open(drawn)[0].input
-    print(f"restoring 512x352: {milliseconds(lambda: model(image), 10):.1f} ms")
+    sys.exit(main())

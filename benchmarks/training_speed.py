@@ -6,13 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import cv2
 import torch
-from mambapy.pscan import pscan
+from mambapy_peer import float32_with_mambapy, peer_scan
 from measure import compare, milliseconds
-from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 import hldata
@@ -22,16 +20,8 @@ from hldata.baseline.feed import Feed
 from hldata.baseline.model import Model
 from hldata_restoration.devices import Team, keep_freed_memory
 from hldata_restoration.learner import Learner
-from hldata_restoration.networks.blocks import Depthwise
 from hldata_restoration.recipe import choose_recipe
 from hldata_restoration.scan import selective_scan
-
-
-def peer_scan(u: Tensor, dt: Tensor, a: Tensor, b: Tensor, c: Tensor, d: Tensor, *, reverse: bool = False) -> Tensor:
-    u, dt, b, c = (x.flip(1) if reverse else x for x in (u, dt, b, c))
-    states = pscan(torch.exp(dt[..., None] * a), dt[..., None] * b[:, :, None] * u[..., None])
-    y = (states @ c[..., None]).squeeze(3) + d * u
-    return y.flip(1) if reverse else y
 
 
 def scan() -> None:
@@ -53,12 +43,7 @@ def step_times(release: Path) -> dict[str, float]:
 
 
 def step(release: Path) -> None:
-    with (
-        patch("hldata_restoration.networks.mamba.selective_scan", peer_scan),
-        patch("hldata_restoration.learner.mixed_precision", lambda _: torch.autocast("cpu", enabled=False)),
-        patch("hldata_restoration.muon.mixed_precision", lambda _: torch.autocast("cpu", enabled=False)),
-        patch.object(Depthwise, "forward", nn.Conv2d.forward),
-    ):
+    with float32_with_mambapy():
         theirs = step_times(release)
     network = choose_recipe("dcp", "quick").build().eval().to(memory_format=torch.channels_last)
     print(f"restoring 512x352: {milliseconds(partial(Model(network), hldata.open(release)[0].input), 10):.0f} ms")

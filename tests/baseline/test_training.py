@@ -18,7 +18,7 @@ from hldata.baseline.ocr import Reader, recall, words_of
 from hldata.baseline.verdict import Check, check_pairs, decide
 from hldata.imaging.metrics import psnr
 from hldata_restoration.learner import Learner
-from hldata_restoration.recipe import choose_recipe
+from hldata_restoration.recipe import PRESETS, choose_recipe, known_recipes
 
 
 def train(releases, out, **options):
@@ -118,12 +118,26 @@ def test_an_overview_takes_out_glare_that_no_crop_sees_whole():
         assert np.unique(Model(network)(image)).tolist() == [expected]
 
 
-def test_paper_preset_has_all_four_losses(small, tmp_path):
-    save_file(
-        {"features.0.weight": torch.randn(64, 3, 3, 3), "features.0.bias": torch.zeros(64)},
-        vgg := tmp_path / "vgg.safetensors",
-    )
-    losses = train(small, tmp_path / "run", preset="paper", steps=2, vgg=str(vgg))["training"]["losses"][0]
+@pytest.fixture
+def first_layer(tmp_path):
+    weights = {"features.0.weight": torch.randn(64, 3, 3, 3), "features.0.bias": torch.zeros(64)}
+    save_file(weights, tmp_path / "vgg.safetensors")
+    return str(tmp_path / "vgg.safetensors")
+
+
+def test_a_stored_run_resumes_with_its_own_recipe_and_any_batch(small, first_layer, tmp_path, monkeypatch):
+    options = {"model": "hafnet", "preset": "paper", "vgg": first_layer}
+    with monkeypatch.context() as then:
+        then.setitem(PRESETS, ("hafnet", "paper"), known_recipes("hafnet", "paper")[-1])
+        train(small, tmp_path / "run", steps=1, **options)
+    training = train(small, tmp_path / "run", steps=2, batch=4, **options)["training"]
+    assert (training["steps"], training["recipe"]["vgg_blocks"], training["images_at_once"]) == (2, 1, 4)
+    with pytest.raises(hldata.HldataError, match="up to relu5_1"):
+        train(small, tmp_path / "new", **options)
+
+
+def test_paper_preset_has_all_four_losses(small, first_layer, tmp_path):
+    losses = train(small, tmp_path / "run", preset="paper", steps=2, vgg=first_layer)["training"]["losses"][0]
     assert min(losses[name] for name in ("colour", "dark", "feature", "adversarial", "critic")) > 0
     with pytest.raises(hldata.HldataError, match="must be a safetensors file"):
         train(small, tmp_path / "other", preset="paper", vgg=str(tmp_path / "missing.safetensors"))
