@@ -73,7 +73,7 @@ FILTER_PARITY = Parity("filter", _fused_error)
 
 
 def _planar(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32), memory_format=torch.contiguous_format).contiguous()
+    return x.to(torch.promote_types(x.dtype, torch.float32)).contiguous()
 
 
 def _filtered(x: Tensor, weights: Tensor, size: int, dilation: int) -> Tensor:
