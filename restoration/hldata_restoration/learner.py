@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
@@ -26,6 +27,12 @@ from hldata_restoration.vgg import DEFAULT_VGG, VggFeatures
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
+
+
+def _distributed(objective: Objective) -> DistributedDataParallel:
+    # A depthwise weight and its gradient differ only in the stride of an axis of length one, which costs nothing.
+    warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
+    return DistributedDataParallel(objective)
 
 
 class Learner:
@@ -64,7 +71,7 @@ class Learner:
             )
             if matrices:
                 self.optimisers[f"{name}-muon"] = Muon(matrices)
-        self._shared = DistributedDataParallel(self.objective) if team.size > 1 else None
+        self._shared = _distributed(self.objective) if team.size > 1 else None
         self._may_compile = not eager and scan != "mamba"
         # Under torchrun the step is not captured: each replay would hold the exchange of gradients too.
         self._replayed = Replayed(self._learn) if self.device.type == "cuda" and not (eager or self._shared) else None
