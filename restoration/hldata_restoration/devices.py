@@ -3,7 +3,6 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor, distributed
@@ -34,8 +33,30 @@ def choose_device(name: str | None = None) -> torch.device:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, has_bfloat16, cache_enabled=False)  # No graph may keep a cast.
     return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+
+def _autocast_type(x: Tensor) -> str:
+    """Mixed precision is only ever on for these two."""
+    return "cuda" if x.is_cuda else "cpu"
+
+
+def full_precision(x: Tensor) -> torch.autocast:
+    return torch.autocast(_autocast_type(x), enabled=False)
+
+
+def working_type(x: Tensor) -> torch.dtype:
+    """What a convolution of `x` would run in, here and now."""
+    return torch.get_autocast_dtype(_autocast_type(x)) if torch.is_autocast_enabled(_autocast_type(x)) else x.dtype
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's allocator has a type for it. The CPU's, Apple's, cuBLAS and the compiler have only their words."""
+    words = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+    says_so = isinstance(error, RuntimeError) and any(each in str(error) for each in words)
+    return says_so or isinstance(error, torch.OutOfMemoryError)
 
 
 def keep_freed_memory() -> None:
@@ -45,9 +66,14 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Only CUDA keeps the source safe during a copy that is not waited for."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def to_image(pixels: Tensor, device: torch.device) -> Tensor:
     """From uint8 batch x height x width x 3 to a channels-last image on `device`."""
-    return pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+    return to_device(pixels, device).permute(0, 3, 1, 2) / 255
 
 
 class Team:
@@ -55,24 +81,16 @@ class Team:
 
     def __init__(self, device: torch.device) -> None:
         self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.local_size = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # Those on this machine.
         self.leads, self.device = self.rank == 0, device
         if self.size > 1 and not distributed.is_initialized():
-            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-
-    def average(self, tensors: Iterable[Tensor]) -> None:
-        """Replace each tensor by its mean over the team."""
-        if self.size > 1:
-            parts = list(tensors)
-            flat = torch.cat([part.flatten() for part in parts]) / self.size
-            distributed.all_reduce(flat)
-            for part, mean in zip(parts, flat.split([part.numel() for part in parts]), strict=True):
-                part.copy_(mean.view(part.shape))
+            distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
 
     def agree(self, value: float = 0.0) -> float:
-        """Wait for the leader, and take its value."""
+        """Wait for the leader, and take its value. It travels between CPUs, so that no GPU is waited for."""
         if self.size == 1:
             return value
-        shared = torch.tensor(value if self.leads else 0.0, dtype=torch.float64, device=self.device)
+        shared = torch.tensor(value if self.leads else 0.0, dtype=torch.float64)
         distributed.all_reduce(shared)
         return shared.item()
 

@@ -4,16 +4,21 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from scipy import ndimage
+from torch import nn
 from torch.nn import functional as F
 
+from hldata_restoration import RestorationError
 from hldata_restoration.inference import restore_pixels
-from hldata_restoration.losses import gram, relativistic
+from hldata_restoration.losses import PatchDiscriminator, gram_gap, relativistic
 from hldata_restoration.muon import orthogonalised
-from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, haar, inverse_haar
+from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, global_max, haar, inverse_haar
 from hldata_restoration.networks.filtering import kernel_filter, outer_product_filter
+from hldata_restoration.networks.mamba import use_scan
 from hldata_restoration.recipe import ABLATIONS, Architecture, choose_recipe
 from hldata_restoration.scan import selective_scan
+from hldata_restoration.vgg import VggFeatures
 
 
 @pytest.fixture(autouse=True)
@@ -58,16 +63,32 @@ def test_scan_equals_a_float64_loop(length, state, reverse):
     assert_same_with_gradients(selective_scan(*(x.float() for x in inputs), reverse=reverse), theirs, leaves, 1e-3)
 
 
-def test_mamba_back_end_is_called_in_its_own_layout(monkeypatch):
-    def kernel(u, dt, a, b, c, d):
-        return scan_by_loop(u.mT, dt.mT, a, b.mT, c.mT, d).mT + 1
+def install_mamba(monkeypatch, kernel):
+    module = kernel and SimpleNamespace(selective_scan_fn=kernel)
+    monkeypatch.setitem(sys.modules, "mamba_ssm.ops.selective_scan_interface", module)
 
+
+def test_mamba_back_end_is_called_in_its_own_layout(monkeypatch):
+    install_mamba(monkeypatch, lambda u, dt, a, b, c, d: scan_by_loop(u.mT, dt.mT, a, b.mT, c.mT, d).mT + 1)
     _, inputs = scan_inputs(9, 2)
-    monkeypatch.setitem(
-        sys.modules, "mamba_ssm.ops.selective_scan_interface", SimpleNamespace(selective_scan_fn=kernel)
-    )
-    monkeypatch.setenv("HLDATA_SCAN", "mamba")
-    torch.testing.assert_close(selective_scan(*inputs, reverse=True), scan_by_loop(*inputs, True) + 1)
+    torch.testing.assert_close(selective_scan(*inputs, reverse=True, backend="mamba"), scan_by_loop(*inputs, True) + 1)
+
+
+def test_mamba_without_its_kernel_gets_the_install_line(monkeypatch):
+    def unbuilt(*_):
+        raise RuntimeError("selective_scan_cuda is not installed")
+
+    use_scan(network := Architecture(width=4).build(), "mamba")
+    for kernel in (None, unbuilt):
+        install_mamba(monkeypatch, kernel)
+        with pytest.raises(RestorationError, match="MAMBA_KEEP_CUDA_BUILD=TRUE pip install"):
+            network(torch.rand(1, 3, 16, 16))
+
+
+def test_a_gpu_finds_the_same_global_maximum(monkeypatch):
+    (x,) = doubles((2, 3, 5, 7))
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert_same_with_gradients(global_max(x), x.amax((2, 3), keepdim=True), [x])
 
 
 def test_dark_channel():
@@ -79,7 +100,9 @@ def test_haar_is_orthonormal_and_hwd_folds_it():
     x, layer = torch.randn(2, 3, 6, 8), HWD(3, 5)
     torch.testing.assert_close(haar(x)[:, :3], 2 * F.avg_pool2d(x, 2))
     torch.testing.assert_close(haar(x).norm(), x.norm())
+    assert haar(torch.tensor([[[[1.0, 2], [4, 9]]]])).flatten().tolist() == [8, -3, -5, 2]
     torch.testing.assert_close(inverse_haar(haar(x)), x)
+    assert torch.autograd.gradcheck(lambda x: inverse_haar(haar(x).square()), doubles((1, 2, 2, 4)))
     torch.testing.assert_close(layer(x), F.relu(layer.norm(layer.mix(haar(x)))))
 
 
@@ -142,11 +165,46 @@ def test_tiles_leave_no_seams(shape):
     assert np.array_equal(restore_pixels(network, pixels, tile=128), pixels + 20)
 
 
-def test_loss_terms():
-    assert gram(torch.ones(1, 2, 3, 4)).tolist() == [[[0.5, 0.5], [0.5, 0.5]]]
+@pytest.mark.parametrize("shape", [(2, 5, 3, 4), (2, 2, 24, 32)])
+def test_gram_gap_is_the_difference_of_two_grams(shape):
+    a, b = doubles(shape, shape)
+    first, second = (torch.einsum("nchw,ndhw->ncd", x, x) / x[0].numel() for x in (a, b))
+    assert_same_with_gradients(gram_gap(a - b, a + b), first - second, [a, b])
+
+
+def test_relativistic_loss_sums_its_two_terms():
     high, low = torch.full((4,), 3.0), torch.zeros(4)
-    assert relativistic(high, low).item() == pytest.approx(np.log1p(np.exp(-3)))
-    assert relativistic(low, high).item() == pytest.approx(np.log1p(np.exp(3)))
+    assert relativistic(high, low).item() == pytest.approx(2 * np.log1p(np.exp(-3)))
+    assert relativistic(low, high).item() == pytest.approx(2 * np.log1p(np.exp(3)))
+
+
+def test_each_adversarial_loss_teaches_only_its_own_side():
+    critic, (output, target) = PatchDiscriminator(2).double().eval(), doubles((2, 3, 16, 16), (2, 3, 16, 16))
+    fooling, judging = critic.losses([output], [target.detach()])
+    weights, restored, real = list(critic.parameters()), critic(output), critic(target)
+    assert_same_with_gradients(fooling, relativistic(restored, real), [output], 1e-6)
+    assert_same_with_gradients(judging, relativistic(real, restored), weights, 1e-6)
+    assert set(torch.autograd.grad(fooling, weights, allow_unused=True)) == {None}
+    assert torch.autograd.grad(judging, output, allow_unused=True) == (None,)
+
+
+@pytest.mark.parametrize("convolutions", [(2, 2, 3, 3, 3), (2, 2, 4, 4, 4)], ids=["vgg16", "vgg19"])
+def test_vgg_gives_the_first_layer_of_each_block(tmp_path, convolutions):
+    layers, taps = [], []
+    for count in convolutions:
+        taps.append(len(layers) + 2)
+        layers += [each for _ in range(count) for each in (nn.Conv2d(3, 3, 3, padding=1), nn.ReLU())]
+        layers.append(nn.MaxPool2d(2))
+    whole, image, path = nn.Sequential(*layers), torch.rand(1, 3, 32, 48), str(tmp_path / "vgg.safetensors")
+    for bias in (layer.bias for layer in layers if isinstance(layer, nn.Conv2d)):
+        bias.data.fill_(0.5)
+    save_file(whole.state_dict(prefix="features."), path)
+    ours = VggFeatures(path, 5)
+    torch.testing.assert_close(ours(image), [whole[:tap]((image - ours.mean) / ours.deviation) for tap in taps])
+    save_file(whole[:1].state_dict(prefix="features."), path)
+    assert len(VggFeatures(path)(image)) == 1
+    with pytest.raises(RestorationError, match="up to relu5_1"):
+        VggFeatures(path, 5)
 
 
 def test_muon_evens_out_singular_values():
