@@ -37,7 +37,7 @@ def report(release: hldata.Release) -> None:
     for kind, rows in pd.DataFrame(readings(release)).groupby("kind"):
         mean, error = rows["recall"].mean(), rows["recall"].sem()
         pooled = (rows["recall"] * rows["words"]).sum() / rows["words"].sum()
-        print(f"{kind:<15}{mean:.2f} +- {error:.2f} a picture, {pooled:.2f} of all words; {len(rows)} pictures")
+        print(f"{kind:<15}{mean:.2f} +- {error:.2f} a picture, {pooled:.2f} of all words; {len(rows)} samples")
     covered = release.samples.query("kind == 'highlight'")["print_under_glare"].dropna()
     print(f"{(covered >= ON_PRINT).mean():.0%} of highlights lie on print; the median covers {covered.median():.0%}")
 

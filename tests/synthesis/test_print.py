@@ -12,6 +12,7 @@ from helpers import linear, save
 from hldata.imaging.legibility import Print, find_print
 from hldata.synthesis.degrade import Degradation, draw_glare, render
 from hldata.synthesis.gloss import Gloss
+from hldata.synthesis.labels import detail_kept
 from hldata.synthesis.surfaces.lettering import _STYLES, _built_in
 
 LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
@@ -115,6 +116,16 @@ def test_ink_can_outshine_its_paper():
         ink_beside_paper = (clean[:, :-3, 1] == 30) & (clean[:, 3:, 1] == 130)
         reversed_shares.append((shiny[:, :-3] > shiny[:, 3:] + 10)[ink_beside_paper].mean())
     assert max(reversed_shares) > 0.03
+
+
+def test_glare_that_wipes_out_the_fine_print_is_no_blur(tmp_path):
+    clean = np.vstack([page(6)[:100], page(40)[:252]])
+    shiny = clean.copy()
+    shiny[:100] = 255
+    for folder, pixels in (("target", clean), ("input", shiny)):
+        save(tmp_path / "set" / folder / "1.png", pixels)
+    assert hldata.synth(tmp_path / "set", tmp_path / "out").kinds == {"highlight": 1, "blur": 1, "highlight_blur": 1}
+    assert detail_kept(clean, shiny) > 0.95
 
 
 def test_every_built_in_font_is_installed():
