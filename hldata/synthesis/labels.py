@@ -27,7 +27,7 @@ _FAR = 6
 
 
 def _least_lit(target: Pixels, shot: Pixels) -> Pixels:
-    """A mask of the tiles that gain the least light. Glare wipes out fine detail too, so blur is judged away from it."""
+    """The tiles that gain the least light. Glare wipes out fine detail too, so blur is judged away from it."""
     width, height = size_of(target)
     tiles = (-(-width // _TILE), -(-height // _TILE))
     gain = resize(shot, tiles).astype(np.float32) - resize(target, tiles)
