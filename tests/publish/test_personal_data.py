@@ -6,7 +6,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import hldata
 from helpers import describe, poster, save, shoot
-from hldata.publish.personal_data import CARD, EMAIL, NOT_SEARCHED, PHONE, personal_data_in
+from hldata.publish.personal_data import NOT_SEARCHED
+from hldata.publish.personal_text import CARD, EMAIL, PHONE, personal_data_in
 
 TEXTS = {
     CARD: [
@@ -15,8 +16,20 @@ TEXTS = {
         "3782-822463-10005",
         "Card no: 1234567",
         "DE89 3704 0044 0532 0130 00",
+        "4iiiiiiiiisiisis",
+        "55OO OOO0 0000 0O04",
+        "Receipt 4111111111111111",
     ],
-    EMAIL: ["ada.obi@example.org", "E-mail:ada @ example. co.uk", "JUN＠EXAMPLE.COM"],
+    EMAIL: [
+        "ada.obi@example.org",
+        "E-mail:ada @ example. co.uk",
+        "JUN＠EXAMPLE.COM",
+        "ada©example.org",
+        "ada(at)example.org",
+        "ada.obigexample.org",
+        "Email: adaeexample.de",
+        "adaggmail.com",
+    ],
     PHONE: [
         "+44 20 7946 0958",
         "(202) 555-0143",
@@ -25,6 +38,14 @@ TEXTS = {
         "01 99 00 12 34",
         "01.99.00.12.34",
         "电话13800138000",
+        "555-0143",
+        "6123 4567",
+        "O2O 7946 O958",
+        "Bill 202-555-0143",
+        "To order: 020 7946 0958",
+        "Invoice 12 0205550143",
+        "VAT 123456789 Tel 2025550143",
+        "Receipt? Tel 2025550143",
     ],
     None: [
         "25/12/2018 8:13:39",
@@ -34,6 +55,13 @@ TEXTS = {
         "2 @ 4.50",
         "1999-2004",
         "Room 101",
+        "www.example.org",
+        "© 2019 Example Ltd.",
+        "VAT Reg. No: 123456789",
+        "(GST ID : 000123456780)",
+        "Invoice # : AB20270301000125",
+        "Bi11#:A002-1234567",
+        "Inv No: A1X02/00054321",
     ],
 }
 
@@ -41,6 +69,12 @@ TEXTS = {
 @pytest.mark.parametrize(("kind", "texts"), TEXTS.items())
 def test_what_counts_as_personal(kind, texts):
     assert {text: personal_data_in([text]) for text in texts} == {text: {kind} - {None} for text in texts}
+
+
+def test_a_label_holds_for_its_number_where_ocr_finds_the_two_apart():
+    assert personal_data_in(["Tax ID", "1234567890", "Tax ID 1234567890"]) == set()
+    assert personal_data_in(["Tax ID 1234567890", "2025550143"]) == {PHONE}
+    assert personal_data_in(["Invoice 2025550143", "Tel 2025550143"]) == {PHONE}
 
 
 def test_export_stops_until_a_photographed_card_is_cleared(tmp_path):
