@@ -75,7 +75,7 @@ def dataset_card(contents: Contents) -> str:
         contents=contents,
         meanings=meanings(contents),
         protocols=_protocols(contents),
-        commands=history.commands(contents.origins),
+        commands=history.commands(contents.origins, {source.name for source in contents.sources}),
         filter=" ".join(history.flags({"where": contents.where}, FilterSettings)),
         fence="`" * max([3, *(len(run) + 1 for run in re.findall("`+", citation))]),
     )

@@ -1,7 +1,8 @@
 """A dataset's lineage, as the commands that make it again."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from hldata import settings
@@ -38,11 +39,17 @@ def _quoted(value: object) -> str:
     return shlex.quote(" ".join(str(value).split()))
 
 
-def _command(origin: Origin) -> str:
-    read = [each.name for each in origin.origins] or ([f"sources/{origin.source.name}"] if origin.source else [])
-    read = [f"sources/{origin.name}"] if origin.command == "ingest" else read
-    words = ["hldata", origin.command, *map(_quoted, read), *flags(origin.options, _SETTINGS[origin.command])]
-    return " ".join([*words, "--out", _quoted(origin.name)])
+def _sources(origin: Origin, folder: str, published: Container[str]) -> list[str]:
+    """A folder of the user's may be named after a person, so its name is given only where it is published anyway."""
+    source = origin.source
+    if source and (source.terms or source.name in published):
+        return [_quoted(f"sources/{folder}/{source.name}")]
+    return [_quoted(f"sources/{folder}") + "/*"] if source or origin.command == "ingest" else []
+
+
+def _identity(origin: Origin) -> str:
+    """What tells a release from another of the same name."""
+    return origin.model_dump_json(exclude={"taken"})
 
 
 def _counts(origin: Origin) -> str:
@@ -53,9 +60,19 @@ def _counts(origin: Origin) -> str:
     return "; ".join(said + [f"{count:,} {what}" for what, count in counts.items() if count])
 
 
-def commands(origins: Iterable[Origin]) -> list[str]:
-    """As lines of a shell script, each release once."""
-    firsts: dict[str, Origin] = {}
+def commands(origins: Iterable[Origin], published: Container[str]) -> list[str]:
+    """As lines of a shell script, each release once. `published` are the sources' names that the export shows."""
+    lines, folders, namesakes = list[str](), dict[str, str](), defaultdict[str, int](int)
     for origin in steps(origins, unused_too=True):
-        firsts.setdefault(_command(origin), origin)
-    return [line for command, origin in firsts.items() for line in (f"# {_counts(origin)}", command)]
+        if _identity(origin) in folders:
+            continue
+        namesakes[origin.name] += 1
+        folder = origin.name if namesakes[origin.name] == 1 else f"{namesakes[origin.name]}/{origin.name}"
+        folders[_identity(origin)] = folder
+        read = [_quoted(folders[_identity(each)]) for each in origin.origins] or _sources(origin, folder, published)
+        options = flags(origin.options, _SETTINGS[origin.command])
+        lines += [
+            f"# {_counts(origin)}",
+            " ".join(["hldata", origin.command, *read, *options, "--out", _quoted(folder)]),
+        ]
+    return lines
