@@ -83,8 +83,10 @@ def inset_box(shot: Pixels, target: Pixels, text: Array) -> tuple[int, int, int,
     width = max(1, target.shape[1] // _ZOOM)
     height = min(target.shape[0], max(1, round(width / _INSET_SHAPE)))
     spoilt = cv2.blur(cv2.absdiff(shot, target).mean(axis=2), (9, 9))
-    sums = cv2.integral(np.sqrt(text) * (spoilt + 1))
-    inside = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
+    # A window that falls off towards its edges puts the text in the inset's middle.
+    across, down = (np.sqrt(np.hanning(side + 2)[1:-1]) for side in (width, height))
+    weighted = cv2.sepFilter2D(np.sqrt(text) * (spoilt + 1), -1, across, down, anchor=(0, 0))
+    inside = weighted[: target.shape[0] - height + 1, : target.shape[1] - width + 1]
     best = np.argwhere(inside >= inside.max() * 0.999)
     top, left = best[len(best) // 2]
     return int(left), int(top), width, height
