@@ -26,6 +26,6 @@ def evaluate(release: PathArg | Iterable[PathArg], **options: Any) -> dict[str, 
         method = Method.of_outputs(as_path(settings.outputs or ""), pairs)
     scored = score_samples(pairs.samples, method.produce, choose_reader(settings.ocr), len(pairs.samples))
     scores = summarise(scored, pairs.split)
-    scores["notes"] += method.notes
+    scores["notes"] += pairs.notes + method.notes
     gain = {"psnr_gain_db": scores["overall"]["psnr"]["gain"]}
     return gain | scores | {"seconds_per_image": method.seconds_per_image}

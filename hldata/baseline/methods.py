@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -14,14 +15,33 @@ from hldata.baseline.record import check_held_out, read_record
 from hldata.baseline.scoring import Producer, Row, flat_rows
 from hldata.errors import HldataError
 from hldata.imaging import Pixels, size_of
-from hldata.release.collection import release_names
+from hldata.release.collection import check_alike, release_names
 from hldata.release.filters import matching
 from hldata.release.reader import Release
+from hldata.release.selection import Selection
 from hldata.settings import HeldOutSettings
 from hldata.sources.walk import File, walk_all
 
-_NO_OUTPUT = re.compile(r"(?:.*[_.])?(?:gt|hq|lq|in|input|target|mask)")
-"""Suffixes of the copies that test scripts save beside their outputs."""
+_COPY = r"(?:gt|hq|lq|in|input|target|mask)s?"
+"""What test scripts call the copies that they save beside their outputs, in a suffix or as a folder."""
+
+
+def _usable(paths: list[Path]) -> pd.DataFrame:
+    """The releases' samples, without those that any of them has withdrawn or rejected."""
+    corpus, releases = load_corpus(paths), list(map(Release, paths))
+    corpus["name"] = corpus["release"].map(dict(zip(map(str, paths), release_names(paths), strict=True)))
+    withdrawn = {mark for release in releases for mark in release.header.withdrawn}
+    rejected = {sample for release in releases for sample in Selection(release).rejected_pictures()}
+    is_rejected = pd.MultiIndex.from_frame(corpus[["id", "input_sha256"]]).isin(rejected)
+    return corpus[~corpus["subject_id"].isin(withdrawn) & ~is_rejected]
+
+
+def _each_once(samples: pd.DataFrame) -> pd.DataFrame:
+    identity = ["id", "input_sha256", "target_sha256"]
+    for _, copies in samples[samples.duplicated(identity, keep=False)].groupby(identity, dropna=False):
+        for one, other in pairwise(flat_rows(copies)):
+            check_alike(one, other)
+    return samples.drop_duplicates(identity)
 
 
 @dataclass(frozen=True)
@@ -31,21 +51,21 @@ class HeldOut:
     paths: list[Path]
     split: str
     samples: pd.DataFrame
+    notes: list[str]
 
     @classmethod
     def of(cls, paths: list[Path], settings: HeldOutSettings) -> "HeldOut":
         if not paths:
             raise HldataError("No release was given. Name a folder written by hldata ingest or synth.")
-        corpus, names = load_corpus(paths), dict(zip(map(str, paths), release_names(paths), strict=True))
-        corpus["name"] = corpus["release"].map(names)
-        withdrawn = {mark for path in paths for mark in Release(path).header.withdrawn}
-        corpus = corpus[~corpus["subject_id"].isin(withdrawn)]
+        corpus = _usable(paths)
         corpus = corpus.loc[matching(flat_rows(corpus), settings.where)]
         split = settings.on or held_out(corpus)
         if not split or (samples := labelled(corpus, split)).empty:
             given = ", ".join(map(str, paths))
             raise HldataError(f"{given} has no labelled pairs in {split or 'test or val'}. Choose a split with --on.")
-        return cls(paths, split, samples.drop_duplicates(["id", "input_sha256", "target_sha256"]))
+        unscored = sorted(set(corpus["name"]) - set(samples["name"]))
+        notes = [f"{name} has no labelled pairs in {split}, so it is not scored." for name in unscored]
+        return cls(paths, split, _each_once(samples), notes)
 
     def check_unseen_by(self, run: Path) -> list[str]:
         """Refuse pairs that the run has learnt from. Returns what to say where that is not looked into."""
@@ -58,20 +78,33 @@ class HeldOut:
         return []
 
 
-def _outputs_in(folder: Path, samples: pd.DataFrame) -> dict[str, Path]:
-    """By the path of its input, each output. It is named after that file or its sample's id, with any suffix."""
-    plain, suffixed = defaultdict[str, list[File]](list), defaultdict[str, list[File]](list)
+def _by_sample_name(folder: Path) -> list[dict[str, list[File]]]:
+    """The folder's images, by their names without a suffix, in groups from the likeliest outputs to the least."""
+    plain, suffixed, among_copies = (defaultdict[str, list[File]](list) for _ in range(3))
     for file in (file for file in walk_all([folder]) if file.is_image):
-        name, *suffix = re.split(r"[_.]", Path(file.stem).name.lower(), maxsplit=1)
-        if not suffix:
-            plain[name].append(file)
-        elif not _NO_OUTPUT.fullmatch(suffix[0]):
-            suffixed[name].append(file)
+        *folders, stem = file.stem.lower().split("/")
+        name, *suffix = re.split(r"[_.]", stem, maxsplit=1)
+        if suffix and re.fullmatch(rf"(?:.*[_.])?{_COPY}", suffix[0]):
+            continue
+        is_among_copies = any(re.fullmatch(_COPY, each) for each in folders)
+        (among_copies if is_among_copies else suffixed if suffix else plain)[name].append(file)
+    return [plain, suffixed, among_copies]
+
+
+def _outputs_in(folder: Path, samples: pd.DataFrame) -> tuple[dict[str, Path], list[str]]:
+    """By the path of its input, each output; and a note if other images have the same samples' names.
+
+    An output is named after that file or its sample's id, with any suffix.
+    """
+    groups, notes = _by_sample_name(folder), list[str]()
     shared_ids = set(samples.loc[samples["id"].duplicated(), "id"])
     found, names = {}, {}
     for sample_id, path in zip(samples["id"], samples["input"], strict=True):
         names[path] = [Path(path).stem, *[sample_id] * (sample_id not in shared_ids)]
-        found[path] = next((files[name] for files in (plain, suffixed) for name in names[path] if files[name]), [])
+        fitting = [group[name] for group in groups for name in dict.fromkeys(names[path]) if name in group]
+        found[path] = fitting[0] if fitting else []
+        if fitting[1:] and not notes:
+            notes.append(f"Files like {fitting[0][0].name} are scored, not those like {fitting[1][0].name}.")
     if missing := [path for path, files in found.items() if not files]:
         example = " or ".join(f"{name}.png" for name in names[missing[0]])
         advice = ", since some ids are in two releases" if shared_ids else " or its sample's id"
@@ -81,7 +114,7 @@ def _outputs_in(folder: Path, samples: pd.DataFrame) -> dict[str, Path]:
         )
     if rivals := next((files for files in found.values() if len(files) > 1), None):
         raise HldataError(f"{rivals[0].path} and {rivals[1].path} are outputs for the same sample. Remove one.")
-    return {path: files[0].path for path, files in found.items()}
+    return {path: files[0].path for path, files in found.items()}, notes
 
 
 @dataclass(frozen=True)
@@ -97,7 +130,7 @@ class Method:
 
     @classmethod
     def of_outputs(cls, folder: Path, pairs: HeldOut) -> "Method":
-        outputs = _outputs_in(folder, pairs.samples)
+        outputs, notes = _outputs_in(folder, pairs.samples)
 
         def produce(row: Row, shot: Pixels) -> Pixels:
             output = read(path := str(outputs[row["input"]]))
@@ -106,7 +139,7 @@ class Method:
                 raise HldataError(f"{path} is {sizes[0]}; expected {sizes[1]}, like its input. Save it at that size.")
             return output
 
-        return cls(produce)
+        return cls(produce, notes)
 
     @property
     def seconds_per_image(self) -> float | None:

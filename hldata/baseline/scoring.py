@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hldata.baseline.corpus import read, spread, trusted
-from hldata.baseline.ocr import Piece, Reader, character_error_rate, recall, words_of
+from hldata.baseline.ocr import Piece, Reader, character_error_rate, is_installed, recall, words_of
 from hldata.imaging import Array, Pixels
 from hldata.imaging.metrics import SSIM_BORDER, psnr, ssim_map
 from hldata.imaging.view import smooth
@@ -35,10 +35,14 @@ MEASURES = {
 }
 GROUPINGS = ("source", "kind", "grade", "reference_kind")
 ESTIMATES = "Every target here is fused, so these scores are against estimates."
-NO_OCR = 'Word recall and the character error rate were not measured. They need the ocr extra: pip install ".[ocr]"'
 _RESAMPLES = 2000
 _MOST_GROUPS = 30
 """A column of the user's with more values than this names scenes, and is no grouping."""
+
+
+def no_ocr_note() -> str:
+    advice = "" if is_installed() else ' They need the ocr extra: pip install ".[ocr]"'
+    return f"Word recall and the character error rate were not measured.{advice}"
 
 
 def measure(image: Pixels, target: Pixels, glare: Array) -> dict[str, float]:
@@ -161,7 +165,7 @@ def summarise(scored: pd.DataFrame, split: str) -> dict[str, Any]:
     elif len(counted) < len(scored):
         notes.append("Fused pairs are scored apart, and left out of the other figures.")
     if "recall_input" not in scored:
-        notes.append(NO_OCR)
+        notes.append(no_ocr_note())
     by = {
         column: {
             name: _group(rows) for name, rows in (scored if column == "reference_kind" else counted).groupby(column)

@@ -17,16 +17,15 @@ def baseline_scores(run: Path, collection: Collection, settings: ExportSettings)
     from hldata.baseline.methods import HeldOut, Method
     from hldata.baseline.model import METRICS
     from hldata.baseline.ocr import choose_reader
-    from hldata.baseline.scoring import NO_OCR, score_samples, summarise
+    from hldata.baseline.scoring import no_ocr_note, score_samples, summarise
 
     pairs = HeldOut.of(
         [release.path for release in collection.releases], HeldOutSettings.parse({"where": settings.where})
     )
     method = Method.of_run(run, pairs, settings.device)
     scores = summarise(score_samples(pairs.samples, method.produce, choose_reader("auto"), _MOST_READ), pairs.split)
-    notes = [note for note in scores["notes"] if note != NO_OCR]
-    notes += ["The run has no record of what it was trained on, so these pairs may not be held out."] * bool(
-        method.notes
-    )
+    notes = [note for note in scores["notes"] if note != no_ocr_note()]
+    if method.notes:  # They name the run's path, which is not for publication.
+        notes.append("The run has no record of what it was trained on, so these pairs may not be held out.")
     metrics = read_object(run / METRICS)
     return scores | {"notes": notes, "training": metrics.get("training"), "releases": metrics.get("releases")}

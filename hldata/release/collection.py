@@ -31,10 +31,20 @@ def release_names(paths: Sequence[Path]) -> list[str]:
     return list(map(name, parts))
 
 
+def check_alike(one: dict[str, Any], other: dict[str, Any]) -> None:
+    """Two releases' `filters.flat` rows of one sample must agree, or else the order of the releases would decide."""
+    for column in sorted({*one, *other} - {"release"}):
+        if filters.text_of(one.get(column)) != filters.text_of(other.get(column)):
+            raise HldataError(
+                f"{one['release']} and {other['release']} both hold the sample {one['id']}, but differ in its column "
+                f"{column}. Leave one out or, if one was made from the other, make it again."
+            )
+
+
 class Collection:
     """`parts` are the releases' selections by name. `rows` are the samples in use, as `filters.flat` rows.
 
-    A sample that two releases hold counts once. What one has withdrawn is taken from none.
+    A sample that two releases hold counts once. What one has withdrawn or rejected is taken from none.
     """
 
     def __init__(
@@ -53,11 +63,12 @@ class Collection:
         selections = (Selection(release, also_rejected=also_rejected) for release in self.releases)
         self.parts = dict(zip(release_names(paths), selections, strict=True))
         withdrawn = withdrawn | {mark for release in self.releases for mark in release.header.withdrawn}
+        rejected = {sample for part in self.parts.values() for sample in part.rejected_pictures()}
         offered = [
             filters.flat(row) | {"release": name}
             for name, part in self.parts.items()
             for row in part.rows([*filters.COLUMNS, "facts", *_CHECKSUMS])
-            if row["subject_id"] not in withdrawn
+            if row["subject_id"] not in withdrawn and (row["id"], row["input_sha256"]) not in rejected
         ]
         checksums = [tuple(map(row.pop, _CHECKSUMS)) for row in offered]
         wanted = zip(offered, checksums, filters.matching(offered, where), strict=True)
@@ -79,6 +90,7 @@ class Collection:
                     f"{one} and {other} have different pictures under the id {row['id']}, since they were made from "
                     "the same scenes. Leave one out; or draw them with different --seed, or use --variants."
                 )
+            check_alike(first, row)
         return [row for row, _ in firsts.values()]
 
     def keep(self, ids: Set[str]) -> None:

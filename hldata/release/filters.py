@@ -7,7 +7,7 @@ from typing import Any
 from hldata.errors import HldataError
 from hldata.release.facts import facts_in
 from hldata.release.names import loosely
-from hldata.release.scene_sheet import column_name
+from hldata.release.scene_sheet import SPLIT, SPLIT_NAMES, column_name
 
 COLUMNS = ["id", "scene_id", "subject_id", "source", "split", "kind", "grade", "reference_kind", "variant"]
 """The manifest's columns that can be filtered by."""
@@ -42,6 +42,7 @@ def matching(rows: Sequence[dict[str, Any]], conditions: Iterable[str]) -> list[
         if not equals:
             raise HldataError(f"{condition!r} is no condition. Give COLUMN=VALUE, such as kind=blur.")
         column = known_column(typed, rows)
+        value = SPLIT_NAMES.get(loosely(value), value) if column == SPLIT else value
         values = {text_of(row.get(column)) for row in rows}
         if loosely(value) not in map(loosely, values):
             listed = ", ".join(sorted(values - {""})[:_LISTED])

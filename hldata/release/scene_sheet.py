@@ -25,14 +25,12 @@ _KEYS: dict[str, Key] = {
 }
 """The columns that say what a row is about, the narrowest first."""
 _TAKEN = {field.name for field in fields(Sample)} - {SPLIT, SOURCE} | {"release", "pairs", "unlabelled"}
-_CHOICES = {
-    SPLIT: {
-        **dict.fromkeys(("train", "training"), "train"),
-        **dict.fromkeys(("val", "valid", "validation"), "val"),
-        **dict.fromkeys(("test", "testing"), "test"),
-    },
-    PERSONAL_DATA: dict.fromkeys((CLEARED, "clear"), CLEARED),
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
 }
+_CHOICES = {SPLIT: SPLIT_NAMES, PERSONAL_DATA: dict.fromkeys((CLEARED, "clear"), CLEARED)}
 
 
 def column_name(title: str) -> str:

@@ -47,6 +47,11 @@ class Selection:
     def __init__(self, release: Release, *, also_rejected: Set[str] = frozenset()) -> None:
         self.release, self.rejected, self.facts = release, rejected_in(release, also_rejected), Facts.of(release)
 
+    def rejected_pictures(self) -> set[tuple[str, str]]:
+        """The rejected samples' ids, each with its input's checksum, since releases of one seed share their ids."""
+        rows = self.release.rows(MANIFEST, ["id", "input_sha256"], self.rejected.__contains__) if self.rejected else ()
+        return {(row["id"], row["input_sha256"]) for row in rows}
+
     def _read(self, columns: list[str]) -> list[str]:
         return list(dict.fromkeys(["id", *columns, *(facts.COLUMNS if self.facts else ())]))
 

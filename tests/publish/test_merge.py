@@ -29,7 +29,7 @@ def test_a_merge_keeps_ids_splits_and_pixels():
 
 
 def test_counts_are_exact_and_only_grow():
-    takes = ["Source=dcim; pairs=3", {"source": "drawn", "split": "train", "kind": "blur", "pairs": 1}]
+    takes = ["Source=dcim; pairs=3", {"source": "drawn", "split": "Training", "kind": "blur", "pairs": 1}]
     hldata.merge(BOTH, "few", take=takes)
     whole, few = (
         hldata.open(name).samples.query("source == 'drawn'").value_counts(["split", "kind"])
@@ -87,6 +87,20 @@ def test_what_was_rejected_withdrawn_or_said_holds_in_the_next_merge():
         hldata.merge("drawn", "all")
 
 
+def test_an_older_copy_brings_back_no_rejected_sample_and_no_former_columns():
+    hldata.subset("drawn", "copy")
+    held_out = hldata.open("drawn").samples.query("split == 'test'")["id"]
+    decide(Path("drawn"), f"{held_out.iloc[0]},reject")
+    hldata.merge(given := ["copy", "drawn"], "all")
+    assert placed("drawn").keys() - placed("all").keys() == {held_out.iloc[0]}
+    assert hldata.evaluate(given, outputs="drawn/input", ocr="off")["overall"]["samples"] == len(held_out) - 1
+    describe("drawn", "scene,source", "*,Mine")
+    with pytest.raises(hldata.HldataError, match="differ in its column source"):
+        hldata.merge(given, "all")
+    with pytest.raises(hldata.HldataError, match="differ in its column source"):
+        hldata.evaluate(given, outputs="drawn/input", ocr="off")
+
+
 def test_a_sources_terms_hold_through_every_step():
     save(Path("shiq/1_D.png"), poster(77))
     save(Path("shiq/1_A.png"), shoot(poster(77), glare=(0.5, 0.5)))
@@ -112,6 +126,13 @@ def test_a_sources_terms_hold_through_every_step():
         ("CC-BY-SA-4.0", ["CC BY-SA 4.0"], ["CC-BY-NC-SA-4.0", "CC-BY-4.0"]),
         ("CC-BY-4.0", ["CC-BY-NC-4.0", "MIT"], ["CC0-1.0", "Public domain"]),
         ("May not be redistributed.", ["other"], ["CC-BY-NC-4.0"]),
+        ("Commercial use is prohibited.", ["CC-BY-NC-4.0"], ["CC-BY-4.0"]),
+        ("It may not be used for any commercial purpose.", ["CC-BY-NC-4.0"], ["MIT"]),
+        ("For academic purposes.", ["CC-BY-NC-4.0"], ["MIT"]),
+        ("Redistribution is forbidden.", ["other"], ["CC-BY-NC-4.0"]),
+        ("Do not share with third parties.", ["other"], ["CC-BY-NC-4.0"]),
+        ("GPL-3.0", ["GPL-3.0"], ["MIT"]),
+        ("Free for research and commercial use. No restrictions on redistribution.", ["MIT"], []),
         ("Hou et al., TASHR. See the authors' repository for its terms.", ["MIT"], []),
     ],
 )
@@ -123,19 +144,39 @@ def test_which_licences_keep_a_sources_terms(terms, allowed, refused):
             check_licence(licence, [Source(name="it", terms=terms)])
 
 
-def test_the_cards_commands_draw_the_same_samples_again(monkeypatch):
-    hldata.merge(BOTH, "all", take="source=drawn,pairs=7", seed=3)
-    hldata.subset("all", "my few", pairs=5, where="split=train", seed=4)
-    hldata.export("my few", "hub", format="folders")
+def run_the_cards_commands(monkeypatch):
+    """In the folder `again`, as a shell would. Returns how many there are."""
     lines = [line for line in Path("hub/README.md").read_text().splitlines() if line.startswith("    hldata ")]
-    shutil.copytree("DCIM", "again/sources/cards")
     monkeypatch.chdir("again")
     for line in lines:
-        monkeypatch.setattr(sys, "argv", shlex.split(line))
+        words = [str(each) for word in shlex.split(line) for each in (Path().glob(word) if "*" in word else [word])]
+        monkeypatch.setattr(sys, "argv", words)
         with pytest.raises(SystemExit, match="0"):
             main()
-    assert len(lines) == 4 and placed("my few") == placed("../my few")
+    return len(lines)
+
+
+def test_the_cards_commands_draw_the_same_samples_again(monkeypatch):
+    hldata.merge(BOTH, "all", take=["source=drawn,pairs=7", "source=DCIM,pairs=5"], seed=3)
+    hldata.subset("all", "my few", pairs=5, where="split=train", seed=4)
+    hldata.export("my few", "hub", format="folders")
+    shutil.copytree("DCIM", "again/sources/cards/DCIM")
+    assert run_the_cards_commands(monkeypatch) == 4 and placed("my few") == placed("../my few")
     assert contents(Path("my few/input")) == contents(Path("../my few/input"))
+
+
+def test_the_lineage_tells_namesakes_apart_and_keeps_a_renamed_folder_private(monkeypatch):
+    for seed, part, again in ((1, "one", "made"), (2, "two", "2/made")):
+        save(Path(part, "Ada Obi/1.png"), poster(seed))
+        shutil.copytree(f"{part}/Ada Obi", f"again/sources/{again}/Signs")
+        hldata.synth(f"{part}/Ada Obi", f"{part}/made", size="96x64", seed=seed)
+        hldata.subset(f"{part}/made", f"few-{part}", pairs=2)
+    hldata.merge(["few-one", "few-two"], "all")
+    describe("all", "scene,source", "*,Signs")
+    hldata.export("all", "hub", format="folders")
+    assert "Ada Obi" not in Path("hub/README.md").read_text()
+    assert run_the_cards_commands(monkeypatch) == 5
+    assert contents(Path("all/input")) == contents(Path("../all/input"))
 
 
 CARD = """Authors = ["Ada Obi", "Jun <b>Li</b>"]

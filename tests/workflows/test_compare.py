@@ -76,6 +76,21 @@ def test_mistakes_are_named(cards, options, message):
     assert not Path("out").exists()
 
 
+def test_copies_of_the_targets_are_not_taken_for_outputs(cards):
+    write_outputs("results", 0.5, "{}_NAFNet.png")
+    write_outputs("results", 1, "GT/{}.png")
+    scores = hldata.evaluate("drawn", outputs="results", ocr="off")
+    assert scores["psnr_gain_db"] == pytest.approx(6.02, abs=0.2)
+    assert "_NAFNet.png are scored, not those like GT/" in scores["notes"][-1]
+
+
+def test_the_notes_say_what_was_not_scored(cards):
+    assert hldata.evaluate(BOTH, outputs="drawn/input", ocr="off")["notes"] == [
+        "Word recall and the character error rate were not measured.",
+        "cards has no labelled pairs in test, so it is not scored.",
+    ]
+
+
 def test_a_transcript_is_the_truth(cards, monkeypatch):
     monkeypatch.setattr("hldata.baseline.ocr.Reader.__init__", lambda _: None)
     monkeypatch.setattr("hldata.baseline.ocr.Reader.pieces", lambda *_: [Piece("Bus stap", np.zeros((4, 2)))])
@@ -111,4 +126,4 @@ def test_the_inset_lies_on_spoilt_text():
     shot[100:, 150:] = 80
     shot[60:120, :140] = 255
     left, top, width, height = inset_box(shot, target, text)
-    assert left <= 180 and top <= 150 and left + width >= 260 and top + height >= 170
+    assert (left + width / 2, top + height / 2) == pytest.approx((220, 160), abs=2)
