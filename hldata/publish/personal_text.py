@@ -5,7 +5,7 @@ In doubt it does, since a false alarm costs only a row of a sheet.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 CARD, EMAIL, PHONE = "a card number", "an e-mail address", "a phone number"
 
@@ -96,14 +96,16 @@ def _kind_of_number(number: str, before: str, business_numbers: set[str]) -> str
     return PHONE if len(digits) in _PHONE_DIGITS or _LOCAL_PHONE.fullmatch(number) else None
 
 
+def _numbers_in(text: str) -> Iterator[tuple[str, str]]:
+    """Each number that is no date, time or amount, with the text before it."""
+    text = _DATE_TIME_OR_AMOUNT.sub(";", _with_digits_restored(text))
+    return ((number[0], text[: number.start()]) for number in _NUMBER.finditer(text))
+
+
 def personal_data_in(lines: Iterable[str]) -> set[str]:
     """The kinds that the text of one picture holds."""
     lines = [unicodedata.normalize("NFKC", line) for line in lines]
-    found = {EMAIL for line in lines if _EMAIL.search(line)}
-    lines = [_DATE_TIME_OR_AMOUNT.sub(";", _with_digits_restored(line)) for line in lines]
     codes = (each["code"] for line in lines for each in _BUSINESS_NUMBER.finditer(line))
-    business_numbers = {_digits(number) for code in codes for number in _NUMBER.findall(code)}
-    for line in lines:
-        kinds = (_kind_of_number(each[0], line[: each.start()], business_numbers) for each in _NUMBER.finditer(line))
-        found |= set(filter(None, kinds))
-    return found
+    business_numbers = {_digits(number) for code in codes for number, _ in _numbers_in(code)}
+    kinds = (_kind_of_number(*each, business_numbers) for line in lines for each in _numbers_in(line))
+    return set(filter(None, kinds)) | {EMAIL for line in lines if _EMAIL.search(line)}
