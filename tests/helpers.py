@@ -90,9 +90,24 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
+_WITHOUT = """
+import sys
+from importlib.machinery import PathFinder
+
+class Hiding(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in {names} else super().find_spec(name, *rest)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Hiding
+from hldata.cli import main
+main()
+"""
+
+
 def run_cli(*arguments, without=()):
     """Run the command in a new process, in which the modules `without` are not installed."""
-    code = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); from hldata.cli import main; main()"
+    code = _WITHOUT.format(names=list(without))
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
 
 

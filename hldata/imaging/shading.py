@@ -32,6 +32,8 @@ _LONG_RIM = 0.15
 """Of the frame's outline. A shadow that runs along as much was cast from outside, even if it lies on a dark desk."""
 _TINT_NOISE, _TINT_SHARE = 0.015, 0.15
 """How far the channels' log ratios differ under a shadow: by noise, and by a share of its depth. Glare gave 0.22."""
+_CAST_SHARE = 0.6
+"""Of a brighter region's gain, which a shadow from outside must explain."""
 _SAME_LIGHT = 1.02
 _PRIOR_WEIGHT = 0.05
 """Of the usual cell's say: that of the wider pass, where a narrower one has no evidence."""
@@ -57,6 +59,18 @@ def contrast_gain(expected: Light, shot: Light, size: tuple[int, int]) -> tuple[
 
 def _square(reach: int) -> Array:
     return np.ones((2 * reach + 1,) * 2, np.uint8)
+
+
+def rim_of(region: Array, width: int = 1) -> Array:
+    return region & (cv2.erode(region.astype(np.uint8), _square(width), borderValue=0) == 0)
+
+
+def cast_from_outside(gains: Array, inside: Array) -> Array:
+    """What a shadow can explain of these gains: each peak is cut down to the pass that leads to it from the rim."""
+    reached = np.where(rim_of(inside) | ~inside, gains, gains.min())
+    while not np.array_equal(reached, further := np.minimum(cv2.dilate(reached, None), gains)):
+        reached = further
+    return reached
 
 
 def _regions_that(is_shading: Callable[[Array], bool], where: Array) -> Array:
@@ -97,12 +111,19 @@ class _Change:
         return bool(np.mean(ground[region] > _LIGHT_GROUND * np.quantile(ground, 0.9)) > _LIGHT_SHARE)
 
     def is_shadow(self, region: Array) -> bool:
-        rim = self.usable & (cv2.erode(self.usable.astype(np.uint8), _square(2), borderValue=0) == 0)
+        rim = rim_of(self.usable, 2)
         is_cast = np.sum(region & rim) > _LONG_RIM * rim.sum()
         return (is_cast or self._is_on_light_ground(region)) and self._print_agrees(region, _LEAST_CORRELATION)
 
+    def _is_hot_spot(self, region: Array) -> bool:
+        gains = self.after / self.before
+        cast = cast_from_outside(gains, self.usable)
+        return bool(np.sum(np.log(cast[region])) < _CAST_SHARE * np.sum(np.log(gains[region])))
+
     def is_lifted_shadow(self, region: Array) -> bool:
-        """More light keeps the colours, and glare washes them out."""
+        """A shadow falls from outside. More light keeps the colours, and glare washes them out."""
+        if self._is_hot_spot(region):
+            return False
         before, after = (smooth(light, _EDGE_SIGMA)[region] + 5 * BLACK for light in (self.expected, self.shot))
         ratios = np.log(after / before)
         keeps_colours = np.median(np.ptp(ratios, axis=1)) < _TINT_NOISE + _TINT_SHARE * np.median(ratios)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
 import hldata
-from helpers import card, linear, save, shoot, srgb, surface
+from helpers import blob, card, linear, save, shoot, srgb, surface
 from hldata.checks.pairs import measure_pair
 
 LEFT, RIGHT, TOP = (0.3, 0.5), (0.7, 0.5), (0.5, 0.28)
@@ -182,3 +182,23 @@ def test_glare_beside_the_siblings_shadows_is_still_glare(tmp_path):
     others = {n: shoot(shaded, glare=place, seed=n) for n, place in enumerate((RIGHT, (0.6, 0.75), (0.65, 0.28)))}
     ingest(tmp_path, others | {3: shoot(card(), glare=(0.34, 0.55, 0.07, 0.3))})
     assert "reference" not in statuses(tmp_path).values()
+
+
+def test_glare_that_a_cameras_curve_makes_look_like_light_stays_out_of_the_target(tmp_path):
+    clean = shoot(card(paper=(140, 135, 125)))
+    ingest(tmp_path, {"1": clean, "2": np.clip(clean + 200 * blob(clean.shape, 0.4, 0.5), 0, 255).astype(np.uint8)})
+    pair = hldata.open(tmp_path / "out")[0]
+    paper = cv2.blur(pair.target[..., 0], (9, 9))[100:280, 90:420]
+    assert paper.max() < 146
+
+
+def test_look_alikes_with_blurred_shots_between_them_are_told_apart_and_known_again(tmp_path):
+    first, second = views(card(1)), views(card(2))
+    blurred = [shoot(card(n), defocus=7, seed=9) for n in (1, 2)]
+    again = views(np.ascontiguousarray(np.rot90(card(2), 2)))
+    ingest(tmp_path, dict(enumerate([*first, *blurred, *second])))
+    for n, pixels in enumerate(again):
+        save(tmp_path / "photos" / f"later{n}.jpg", pixels, taken=9000 + n)
+    ingest(tmp_path, {})
+    subjects = ledger(tmp_path)["subject_id"]
+    assert subjects["0"] != subjects["5"] == subjects["later1"]

@@ -18,8 +18,8 @@ from hldata.release.workspace import Workspace
 
 _CELLS = 96
 """Along the region's longer side, when the largest box in it is sought."""
-_ROUNDED_CORNERS = 0.03
-"""Of that side. The hull is widened by this, within its rectangle, since it cuts a subject's corners."""
+_INSET = 0.02
+"""Of that side. The outermost tiles that agree lie astride the subject's edge."""
 _SEARCHED = 0.3
 """Of the features' longer side: how far around them the print is compared."""
 _AGREEING = 0.65
@@ -130,7 +130,7 @@ def _inscribed(points: Array, angle: float) -> _Rectangle:
 
     def is_among(centres: Array, cell: float) -> Array:
         depths = np.array([cv2.pointPolygonTest(hull, centre, True) for centre in centres.tolist()])
-        return depths > -_ROUNDED_CORNERS * _CELLS * cell
+        return depths > _INSET * _CELLS * cell
 
     return around.largest_within(is_among)
 

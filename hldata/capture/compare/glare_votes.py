@@ -21,7 +21,7 @@ from hldata.imaging.flicker import flicker_gains
 from hldata.imaging.geometry import halve, pull
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
 from hldata.imaging.register import LEAST_MATCH, Registrar, relative_sharpness
-from hldata.imaging.shading import IN_STEP, contrast_gain
+from hldata.imaging.shading import IN_STEP, cast_from_outside, contrast_gain, rim_of
 from hldata.imaging.tone_fit import fit_tone
 from hldata.imaging.view import View, band_pass, smooth
 
@@ -175,7 +175,7 @@ class _Dispute:
     @cached_property
     def comes_from_outside(self) -> bool:
         """As a cast shadow or an arm must."""
-        rim = _rim(self.inside)
+        rim = rim_of(self.inside)
         return bool(np.sum(self.where & rim) > _RIM_SHARE * rim.sum())
 
     @property
@@ -189,8 +189,7 @@ class _Dispute:
     def hot_spots(self) -> Array:
         """The part that no shadow from outside explains, since such a shadow is deepest at the rim."""
         own, other = (smooth(grey(light), 1.0) + BLACK for light in (self.light, self.sibling))
-        ratio = own / other
-        shade = _flooded(ratio, _rim(self.inside) | ~self.inside)
+        shade = cast_from_outside(own / other, self.inside)
         return self.where & (_rise(self.sibling * shade[..., None], self.light) > _HOT_SPOT)
 
     def is_outvoted(self, toned: list[tuple[Light, Light]]) -> bool:
@@ -201,18 +200,6 @@ class _Dispute:
         is_faint = _rise(self.sibling, self.light)[self.where].max() < _BOLD_RISE and not is_white
         is_cast = self.comes_from_outside and (has_glare or not (is_white or self._print_says == "glare"))
         return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (is_faint and has_glare)))
-
-
-def _rim(region: Array) -> Array:
-    return region & (cv2.erode(region.astype(np.uint8), None, borderValue=0) == 0)
-
-
-def _flooded(heights: Array, sources: Array) -> Array:
-    """The heights with every peak cut down to the pass by which it is reached from the sources."""
-    reached = np.where(sources, heights, heights.min())
-    while not np.array_equal(reached, further := np.minimum(cv2.dilate(reached, None), heights)):
-        reached = further
-    return reached
 
 
 def _rise(own: Light, other: Light) -> Array:

@@ -13,6 +13,9 @@ from hldata.imaging.geometry import pull
 from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.view import View
 
+_RIVALS_TRIED = 3
+"""The sharpest odd shot may be a stray one."""
+
 
 def _fits_rival_better(own: Measured, theirs: Measured, between: Registration, telling: Array) -> bool:
     """Glare and blur can hide words, so a shot is asked only where the two subjects differ."""
@@ -31,20 +34,12 @@ def _plainly_differs(shot: Measured, base: View) -> bool:
     return compared(shot, base, slice(None)).numbers.occluded_area <= limits.OCCLUDED_SHARE
 
 
-def look_alikes(base: View, shots: list[Measured], *, is_declared: bool, may_be_one: bool) -> list[Shot]:
-    """Those of `shots` that show another subject than `base`. Unless there `may_be_one`, it takes two to say so.
-
-    A scene that `is_declared` by its folder keeps even unrelated shots, which are then rejected.
-    """
-    foreign = ("other_print", "same_desk") if is_declared else ("other_print", "same_desk", "unrelated")
-    odd = {each.shot: each for each in shots if each.numbers.relation in foreign}
-    if not odd:
-        return []
-    rival = max(odd.values(), key=lambda each: each.picture.view.sharpness).picture
-    between = (registrar := Registrar(base))(rival.view)
+def _rivals_party(base: View, rival: Measured, shots: list[Measured], odd: set[Shot]) -> list[Shot] | None:
+    """The rival and the shots that clearly show its subject. None if it shows the base's."""
+    between = (registrar := Registrar(base))(rival.picture.view)
     if relation_of(registrar, between) == "same":
-        return []
-    theirs = register(rival.view, [each.picture for each in shots], {})
+        return None
+    theirs = register(rival.picture.view, [each.picture for each in shots], {})
     misfit = np.clip(1 - limits.TILE_MISFIT - between.fine.correlation, 0, 1)
     telling = between.fine.texture * misfit * compare_print(between).testable
     followers = [
@@ -54,7 +49,20 @@ def look_alikes(base: View, shots: list[Measured], *, is_declared: bool, may_be_
     ]
     # Relief under a moving lamp is no second subject. That takes shots that clearly match each other,
     # and that are all unlike the base, unless only a few words differ.
-    is_subtle = odd[rival.shot].numbers.relation == "other_print"
-    if any(each.numbers.match > limits.CLEAR_MATCH and (is_subtle or each.shot in odd) for each in followers):
-        return [rival.shot, *(each.shot for each in followers)]
-    return [rival.shot] if may_be_one and _plainly_differs(odd[rival.shot], base) else []
+    is_subtle = rival.numbers.relation == "other_print"
+    is_clear = any(each.numbers.match > limits.CLEAR_MATCH and (is_subtle or each.shot in odd) for each in followers)
+    return [rival.shot, *(each.shot for each in followers if is_clear)]
+
+
+def look_alikes(base: View, shots: list[Measured], *, is_declared: bool, may_be_one: bool) -> list[Shot]:
+    """Those of `shots` that show another subject than `base`. Unless there `may_be_one`, it takes two to say so.
+
+    A scene that `is_declared` by its folder keeps even unrelated shots, which are then rejected.
+    """
+    foreign = ("other_print", "same_desk") if is_declared else ("other_print", "same_desk", "unrelated")
+    odd = [each for each in shots if each.numbers.relation in foreign]
+    for rival in sorted(odd, key=lambda each: -each.picture.view.sharpness)[:_RIVALS_TRIED]:
+        party = _rivals_party(base, rival, shots, {each.shot for each in odd})
+        if party and (len(party) > 1 or (may_be_one and _plainly_differs(rival, base))):
+            return party
+    return []
