@@ -67,6 +67,8 @@ OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
 ODD_LETTER_TILES = 8
 """With other dark strokes under any light. One cover twice gave up to 4, and two cards of a template from 14."""
+SMALL_SUBJECT = 0.2
+"""Of the frame. The words of a smaller subject are read again from close up."""
 READABLE_BLUR = 5.0
 """A radius in pixels of a view. Through more, other words look the same."""
 FOLDER_SUBJECTS = 4
@@ -83,8 +85,10 @@ GLARE_TRACE = 0.001
 """Of the frame. With more, the shot with the least glare is the reference, whatever --min-glare is."""
 OTHER_CAMERA_VOTES = 0.06
 """The same share between cameras, whose tones never fit exactly. The clean shots of covers gave up to 0.04."""
-HAND_HELD_GLARE = 0.012
-"""Of the frame, far brighter than in a sibling. Clean covers gave up to 0.006, and most others from 0.017."""
+HAND_HELD_VOTES = 0.012
+"""The same from one camera that moved, whose shots differ at their rim."""
+PLAIN_GLARE = 0.02
+"""Of a subject, far brighter than in a sibling. Clean covers gave up to 0.013, and most others from 0.028."""
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
 REFERENCE_STREAK = 0.15

@@ -34,12 +34,13 @@ class Pipeline:
 
     def run(self) -> tuple[list[Cut], Naming]:
         forget_loaded()
-        shots = {key: Shot.of(photo, Frame.of(self.settings)) for key, photo in self.photos.items()}
+        frame = Frame.of(self.settings)
+        shots = {key: Shot.of(photo, frame) for key, photo in self.photos.items()}
         placed = {key: shot for key, shot in shots.items() if self._stays_in_its_scene(key)}
         new = [shot for key, shot in shots.items() if key not in placed]
         groups = group_frames(new, self.released.groups(placed), self.memo)
         while True:
-            linked = self._moved(link_subjects(groups, placed.keys(), self.memo))
+            linked = self._moved(link_subjects(groups, placed.keys(), frame, self.memo))
             made = self._cut(linked)
             parted = self._told_apart(groups, linked, made)
             if len(parted) == len(groups):

@@ -11,7 +11,7 @@ from hldata.capture.scan.names import is_filed_as_reference, is_named_reference
 from hldata.capture.scan.photos import Photo
 from hldata.capture.scan.reading import copy_key, part_name
 from hldata.imaging import Array, Pixels, Size, Warp, size_of
-from hldata.imaging.geometry import Frame, project, quarter_turns, resample, rescaling
+from hldata.imaging.geometry import Frame, project, quarter_turns, resample, rescaling, translation
 from hldata.imaging.view import View, view_size
 from hldata.release.workspace import Workspace
 
@@ -99,6 +99,13 @@ class Picture:
         if self.part is not None or not turns % 4:
             return self
         return Picture(self.work, self.shot, self.size[::-1] if turns % 2 else self.size, turns=turns % 4)
+
+    def widened(self, margin: float) -> "Picture":
+        """A part, with this share of its sides added all around."""
+        assert self.part is not None
+        across, down = (round(margin * side) for side in self.size)
+        size = (self.size[0] + 2 * across, self.size[1] + 2 * down)
+        return Picture(self.work, self.shot, size, self.part @ translation(-across, -down))
 
     @property
     def view(self) -> View:

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from hldata.imaging import Array, Light
 from hldata.imaging.colour import BLACK, WHITE, grey
+from hldata.imaging.view import DARK
 
 _BLOCKS = 6
 """Along a band. Glare raises some of them, and a band all."""
@@ -48,7 +49,8 @@ def flicker_gains(reference: Light, shot: Light, usable: Array) -> Array | None:
     """The factors that lay the shot's bands on its aligned reference, as one column or one row. None without bands."""
     before, after = grey(reference), grey(shot)
     ratios, valid = np.log((after + BLACK) / (before + BLACK)), usable & (np.maximum(before, after) < WHITE)
-    valid &= before > _GROUND * cv2.dilate(before, None, iterations=2)  # Glare raises rows of text as bands would.
+    # On ink and in black, glare or another camera raises stripes of the picture as bands would.
+    valid &= before > np.maximum(_GROUND * cv2.dilate(before, None, iterations=2), DARK)
     if (gains := _row_gains(ratios, valid)) is not None:
         return gains[:, None, None]
     gains = _row_gains(ratios.T, valid.T)  # The camera stood on its side.

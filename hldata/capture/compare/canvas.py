@@ -18,12 +18,16 @@ from hldata.release.workspace import Workspace
 
 _CELLS = 96
 """Along the region's longer side, when the largest box in it is sought."""
-_INSET = 0.02
-"""Of that side. The outermost tiles that agree lie astride the subject's edge."""
+_ROUNDED_CORNERS = 0.03
+"""Of that side. The hull is widened by this, within its rectangle, since it cuts a subject's corners."""
+_ASTRIDE = 0.07
+"""Of the tiles that agree, on each side. The outermost lie astride the subject's edge."""
 _SEARCHED = 0.3
 """Of the features' longer side: how far around them the print is compared."""
 _AGREEING = 0.65
 """The correlation of a tile at half size."""
+_LEAST_SUPPORT, _UNCONFIRMED = 0.15, 0.1
+"""A patch counts with this share of the features of the best; and one on a tile that disagrees counts for this much."""
 _CLEAR_DIRECTION = 0.1
 """The share of the edges that must run along or across one direction for it to be the print's."""
 
@@ -67,9 +71,9 @@ class _Rectangle:
     sides: Array
 
     @classmethod
-    def around(cls, points: Array, angle: float, margin: float = 0.0) -> "_Rectangle":
+    def around(cls, points: Array, angle: float, margin: float = 0.0, left_out: float = 0.0) -> "_Rectangle":
         turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-        straight = project(turn.T, points)
+        straight = np.quantile(project(turn.T, points), (left_out, 1 - left_out), axis=0)
         room = margin * np.ptp(straight, axis=0).max()
         return cls(turn @ translation(*straight.min(axis=0) - room), np.ptp(straight, axis=0) + 2 * room + 1)
 
@@ -117,20 +121,22 @@ def _agreeing_points(anchor: Picture, others: list[Picture], seeds: Array) -> Ar
     square = np.ones((2, 2), np.uint8)
     cores = cv2.erode((np.mean(agreeing, axis=0) >= 1 / 2).astype(np.uint8), square, anchor=(0, 0))
     patches = cv2.dilate(cores, square, anchor=(1, 1))
+    is_confirmed = patches[rows, columns] > 0
     patches[rows, columns] = 1
     _, regions = cv2.connectedComponents(cv2.dilate(patches, None))
-    printed = (regions == np.argmax(np.bincount(regions[rows, columns]))) & (patches > 0)
+    support = np.bincount(regions[rows, columns], is_confirmed + _UNCONFIRMED)
+    printed = np.isin(regions, np.flatnonzero(support > _LEAST_SUPPORT * support.max())) & (patches > 0)
     chosen = printed | _margins(view, np.all(blank, axis=0), hull_mask(places, view.grid))
     return project(anchor.from_view, view.tile_centres[chosen.ravel()])
 
 
 def _inscribed(points: Array, angle: float) -> _Rectangle:
     """The largest box among the points."""
-    around, hull = _Rectangle.around(points, angle), cv2.convexHull(points.astype(np.float32))
+    around, hull = _Rectangle.around(points, angle, left_out=_ASTRIDE), cv2.convexHull(points.astype(np.float32))
 
     def is_among(centres: Array, cell: float) -> Array:
         depths = np.array([cv2.pointPolygonTest(hull, centre, True) for centre in centres.tolist()])
-        return depths > _INSET * _CELLS * cell
+        return depths > -_ROUNDED_CORNERS * _CELLS * cell
 
     return around.largest_within(is_among)
 

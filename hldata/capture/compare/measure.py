@@ -17,6 +17,8 @@ from hldata.imaging.register import LEAST_MATCH, Fit, Registrar
 from hldata.imaging.tone import Tone
 from hldata.imaging.view import View
 
+_SURROUNDINGS = 0.06
+"""Of a hand-held picture's sides. Glare just outside the picture veils it too."""
 _NEARBY = np.ones((5, 5), np.uint8)
 _PRINT_EDGE = 40
 """In levels, within five pixels."""
@@ -100,8 +102,7 @@ def compared(measured: Measured, base: View, rows: slice) -> Measured:
     """A registered shot beside any view in its base's frame, of which only `rows` count."""
     assert measured.fit
     comparison = Comparison(measured.fit.between(base, measured.picture.view), rows)
-    is_hand_held = measured.picture.part is not None
-    occluded = occluded_region(comparison, is_hand_held=is_hand_held)
+    occluded = occluded_region(comparison, is_hand_held=measured.picture.part is not None)
     washed_share, washed = _washed(comparison)
     numbers = replace(
         measured.numbers,
@@ -109,7 +110,17 @@ def compared(measured: Measured, base: View, rows: slice) -> Measured:
         washed_share=washed_share,
         occluded_area=float(occluded.mean()),
         sharper_share=comparison.sharper_share,
-        reference_glare=comparison.reference_glare if is_hand_held else 0.0,
     )
     regions = measured.regions | {"occluded": occluded, "washed_out": washed}
     return replace(measured, numbers=numbers, tone=comparison.tone, lift=comparison.lift, regions=regions)
+
+
+def with_reference_glare(measured: list[Measured], reference: Picture) -> list[Measured]:
+    """With what each hand-held shot shows of the reference's own glare."""
+    registrar = Registrar(reference.widened(_SURROUNDINGS).view)
+
+    def asked(each: Measured) -> Measured:
+        comparison = Comparison(registrar.in_place(each.picture.widened(_SURROUNDINGS).view))
+        return replace(each, numbers=replace(each.numbers, reference_glare=comparison.reference_glare))
+
+    return list(map(asked, measured))

@@ -42,7 +42,7 @@ def choose(
     """
     most_glare = limits.REFERENCE_GLARE * min_glare
     if is_hand_held:
-        most_glare = max(most_glare, limits.OTHER_CAMERA_VOTES if has_other_cameras else limits.HAND_HELD_GLARE)
+        most_glare = max(most_glare, limits.OTHER_CAMERA_VOTES if has_other_cameras else limits.HAND_HELD_VOTES)
 
     def rank(shot: Shot) -> tuple[float, float]:
         seen = candidates[shot]
@@ -60,6 +60,6 @@ def is_confirmed(siblings: Sequence[Measurements], *, is_hand_held: bool) -> boo
     aligned = [each for each in siblings if each.relation == "same"]
     sound = [each for each in aligned if not each.shaken]
     is_sharp = all(each.sharper_share <= limits.SOFT_SHARE for each in sound)
-    has_glare = is_hand_held and any(each.reference_glare > limits.HAND_HELD_GLARE for each in aligned)
+    has_glare = is_hand_held and any(each.reference_glare > limits.PLAIN_GLARE for each in aligned)
     is_shaken = is_hand_held and any(each.streak > limits.REFERENCE_STREAK for each in sound)
     return is_sharp and not (has_glare or is_shaken)

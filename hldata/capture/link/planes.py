@@ -1,5 +1,6 @@
 """Find the plane of a subject in two photos of it, from their features."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import cv2
@@ -59,18 +60,14 @@ def subject_plane(work: Workspace, first: Shot, second: Shot) -> Plane | None:
     return min(central, key=nearest_points, default=None)
 
 
-def _keep_detail(work: Workspace, shot: Shot, frame: Frame) -> None:
-    if (
-        shot.path
-        and frame.size
-        and size_of(load_copy(work, shot)) != shot.size
-        and not work.find(shot.stored("detail.png"))
-    ):
-        larger = Frame((_DETAIL * frame.size[0], _DETAIL * frame.size[1]), frame.fit)
-        with suppress(UnusableImageError):
-            work.write(
-                shot.stored("detail.png"), encode_png(decode(read_bytes(shot.path), shot.path.suffix, larger).pixels)
-            )
+def keep_detail(work: Workspace, shots: Iterable[Shot], frame: Frame) -> None:
+    """Give these shots a larger working copy, where their files are at hand and have more to give."""
+    for shot in shots:
+        name = shot.stored("detail.png")
+        if shot.path and frame.size and not work.find(name) and size_of(load_copy(work, shot)) != shot.size:
+            larger = Frame((_DETAIL * frame.size[0], _DETAIL * frame.size[1]), frame.fit)
+            with suppress(UnusableImageError):
+                work.write(name, encode_png(decode(read_bytes(shot.path), shot.path.suffix, larger).pixels))
 
 
 def planes_from_anchor(
@@ -91,6 +88,5 @@ def planes_from_anchor(
         offsets = [np.linalg.norm(points.mean(axis=0) - 0.5) for points in shares]
         return len(planes), float(np.dot(areas, 1 - np.array(offsets)))
 
-    for shot in shots:
-        _keep_detail(work, shot, Frame.of(settings))
+    keep_detail(work, shots, Frame.of(settings))
     return max(map(planes_from, (named or shots)[:_ANCHORS_TRIED]), key=support)

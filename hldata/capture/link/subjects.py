@@ -11,14 +11,14 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from hldata.capture import limits
 from hldata.capture.compare.same_print import compare_print
-from hldata.capture.link.planes import features_of, subject_plane
+from hldata.capture.link.planes import features_of, keep_detail, subject_plane
 from hldata.capture.link.scenes import Group, is_subject_folder
 from hldata.capture.memo import Memo
 from hldata.capture.shots import Picture, Shot, load_view
 from hldata.imaging import Array
 from hldata.imaging.align import Template
 from hldata.imaging.features import Plane, likely_partners, retrieved
-from hldata.imaging.geometry import hull_mask, project, resize
+from hldata.imaging.geometry import Frame, hull_mask, project, resize, translation
 from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.view import DARK, TILE, View
 from hldata.release.workspace import Workspace
@@ -29,6 +29,7 @@ _UNLIT = 0.4
 """The quantile of a shot's rise that is its exposure, below the median since glare only raises."""
 _MIDDLE = 0.13
 """Of the frame: the deviation of the weights that make its middle."""
+_CLOSE_UP_MARGIN = 0.1
 _AGREEING = 0.6
 """The correlation of a tile at half size."""
 
@@ -72,9 +73,9 @@ class _Overlay:
     """The features that agree, in tiles."""
 
     @classmethod
-    def of(cls, work: Workspace, own: Shot, other: Shot, plane: Plane) -> "_Overlay":
-        frame = Picture.whole(work, own)
-        laid = Picture(work, other, frame.size, plane.warp)
+    def of(cls, frame: Picture, other: Shot, plane: Plane) -> "_Overlay":
+        """`plane` leads from the original of the frame's shot."""
+        laid = Picture(frame.work, other, frame.size, plane.warp if frame.part is None else plane.warp @ frame.part)
         points = project(np.linalg.inv(frame.from_view), plane.clustered) / TILE
         return cls((frame.view, laid.view), laid.shown, points)
 
@@ -93,9 +94,15 @@ class _Overlay:
         across, down = (np.exp(-((np.linspace(-0.5, 0.5, side) / _MIDDLE) ** 2) / 2) for side in self.views[0].grid)
         return float(np.average(found.correlation > _AGREEING, weights=np.outer(down, across) * found.texture + 1e-9))
 
-    def print_likeness(self) -> Likeness:
+    def _registration(self) -> Registration:
         sharper, softer = sorted(self.views, key=lambda view: -np.median(view.fineness[self.zone]))
-        registration = Registrar(sharper).in_place(softer)
+        return Registrar(sharper).in_place(softer)
+
+    def has_other_words(self) -> bool:
+        return compare_print(self._registration(), self.zone).has_other_words(self.zone & self.shown)
+
+    def print_likeness(self) -> Likeness:
+        registration = self._registration()
         subject = self._confirmed_zone(registration)
         printed, zone = compare_print(registration, subject), subject & self.shown
         differing, compared = printed.differing(zone) & printed.calm, int(np.sum(printed.testable & zone))
@@ -111,17 +118,29 @@ class _Overlay:
         return "doubtful" if is_doubtful else "same"
 
 
-def likeness_of(work: Workspace, pair: tuple[Shot, Shot]) -> Likeness:
+def _close_up(work: Workspace, shot: Shot, plane: Plane) -> Picture:
+    """The part of a photo that holds the plane's features."""
+    points = plane.clustered
+    width, height = (int(side) + 1 for side in np.ptp(points, axis=0))
+    return Picture(work, shot, (width, height), translation(*points.min(axis=0))).widened(_CLOSE_UP_MARGIN)
+
+
+def likeness_of(work: Workspace, frame: Frame, pair: tuple[Shot, Shot]) -> Likeness:
     """A shared desk, layout or outline is no evidence: only the same print is, in the middle of a photo."""
     first, second = pair
     if not (plane := subject_plane(work, first, second)):
         return "different"
-    overlays = [_Overlay.of(work, first, second, plane), _Overlay.of(work, second, first, plane.reversed())]
+    ways = [(first, second, plane), (second, first, plane.reversed())]
+    overlays = [_Overlay.of(Picture.whole(work, own), other, way) for own, other, way in ways]
     agreement = max(overlay.central_agreement() for overlay in overlays)
     if agreement < limits.DOUBTFUL_AGREEMENT:
         return "different"
-    larger = max(overlays, key=lambda overlay: overlay.zone.mean())
+    larger, (own, other, way) = max(zip(overlays, ways, strict=True), key=lambda each: each[0].zone.mean())
     likeness = larger.print_likeness()
+    if likeness == "same" and larger.zone.mean() < limits.SMALL_SUBJECT:
+        keep_detail(work, pair, frame)
+        has_other_words = _Overlay.of(_close_up(work, own, way), other, way).has_other_words()
+        likeness = "doubtful" if has_other_words else "same"
     return "doubtful" if likeness == "same" and agreement < limits.CENTRAL_AGREEMENT else likeness
 
 
@@ -179,7 +198,7 @@ def _hand_held(groups: list[Group], is_released: list[bool]) -> list[Group]:
     return [joined, *(group for group, is_so in zip(groups, is_loose, strict=True) if not is_so)]
 
 
-def link_subjects(groups: list[Group], released: Set[str], memo: Memo) -> list[Linked]:
+def link_subjects(groups: list[Group], released: Set[str], frame: Frame, memo: Memo) -> list[Linked]:
     """`released` are the ids of the photos that have a subject already. Only groups with none of them are looked up."""
     is_released = [any(shot.id in released for shot in group.shots) for group in groups]
     subjects, splits = DisjointSet(range(len(groups))), DisjointSet(range(len(groups)))
@@ -189,7 +208,7 @@ def link_subjects(groups: list[Group], released: Set[str], memo: Memo) -> list[L
         asking = [number for number, old in enumerate(is_released) if not old]
         pairs = sorted({(min(pair), max(pair)) for pair in likely_partners(features, asking, limits.RETRIEVED_SCENES)})
         shots = [(portraits[a], portraits[b]) for a, b in pairs]
-        found = memo.map(partial(likeness_of, work), shots, Likeness, repr, "Recognising subjects", batch=4)
+        found = memo.map(partial(likeness_of, work, frame), shots, Likeness, repr, "Recognising subjects", batch=4)
         _join(dict(zip(pairs, found, strict=True)), groups, subjects, splits)
         _share_folders(groups, subjects, splits)
     linked = []
