@@ -87,8 +87,8 @@ OTHER_CAMERA_VOTES = 0.06
 """The same share between cameras, whose tones never fit exactly. The clean shots of covers gave up to 0.04."""
 HAND_HELD_VOTES = 0.012
 """The same from one camera that moved, whose shots differ at their rim."""
-PLAIN_GLARE = 0.02
-"""Of a subject, far brighter than in a sibling. Clean covers gave up to 0.013, and most others from 0.028."""
+PLAIN_GLARE = 0.011
+"""Of a subject, far brighter than in a sibling. Clean covers gave up to 0.009, and those with glare from 0.013."""
 GLARE_VOTES = 0.6
 """The share of the siblings that must see a brighter place for it to be glare, whatever else it looks like."""
 REFERENCE_STREAK = 0.15

@@ -122,12 +122,8 @@ class Comparison:
         return cv2.min(glare_lift(self.unshaded, self.shot, slack), whiter) * self.inside
 
     @property
-    def reference_glare(self) -> float:
-        """The share of the frame in which the shot shows that the reference has glare of its own."""
-        return max(self._far_brighter_share(), self._white_streak_share())
-
-    def _white_streak_share(self) -> float:
-        """White streaks that the shot lacks. This needs no tone, whose fit fails if both have much glare."""
+    def white_streak_share(self) -> float:
+        """Of the frame, with white streaks that the shot lacks. It needs no tone, whose fit much glare can spoil."""
         own, other = smooth(darkest(self.blurred), 1.0), smooth(grey(self.shot), 1.0)
         own_height, other_height = (cv2.morphologyEx(each, cv2.MORPH_TOPHAT, _WIDEST_STREAK) for each in (own, other))
         is_streak = own_height > _STREAK_HEIGHT
@@ -135,8 +131,9 @@ class Comparison:
         is_brighter = cv2.subtract(own, cv2.dilate(other, None, iterations=2)) > GLARE_PEAK
         return float(np.mean(is_streak & is_lacking & is_brighter & self.inside))
 
-    def _far_brighter_share(self) -> float:
-        """Under the shot's tone, and not because the shot lies in shadow."""
+    @property
+    def far_brighter_share(self) -> float:
+        """Of the frame, where the reference is far brighter, and not because the shot lies in shadow."""
         if not (is_brighter := self.excess > _PLAIN_GLARE).any():
             return 0.0
         lights = [halve(to_linear(image)) for image in (self.shot, self.unshaded)]

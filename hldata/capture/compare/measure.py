@@ -116,11 +116,14 @@ def compared(measured: Measured, base: View, rows: slice) -> Measured:
 
 
 def with_reference_glare(measured: list[Measured], reference: Picture) -> list[Measured]:
-    """With what each hand-held shot shows of the reference's own glare."""
+    """With what each hand-held shot shows of the reference's own glare, in its picture and just around it."""
     registrar = Registrar(reference.widened(_SURROUNDINGS).view)
 
     def asked(each: Measured) -> Measured:
-        comparison = Comparison(registrar.in_place(each.picture.widened(_SURROUNDINGS).view))
-        return replace(each, numbers=replace(each.numbers, reference_glare=comparison.reference_glare))
+        assert each.fit
+        within = Comparison(each.fit.between(reference.view, each.picture.view))
+        around = Comparison(registrar.in_place(each.picture.widened(_SURROUNDINGS).view))
+        glare = max(within.white_streak_share, within.far_brighter_share, around.far_brighter_share)
+        return replace(each, numbers=replace(each.numbers, reference_glare=glare))
 
     return list(map(asked, measured))
