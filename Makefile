@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: test demo lint schema reference
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 demo: $(VENV)/.installed
 	$(BIN)/hldata demo
