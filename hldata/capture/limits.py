@@ -67,6 +67,8 @@ OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
 ODD_LETTER_TILES = 8
 """With other dark strokes under any light. One cover twice gave up to 4, and two cards of a template from 14."""
+CRISP_MATCH = 0.75
+"""From here on, single strokes of two photos of a subject can be compared."""
 SMALL_SUBJECT = 0.2
 """Of the frame. The words of a smaller subject are read again from close up."""
 READABLE_BLUR = 5.0
@@ -105,7 +107,7 @@ CHANGE_AROUND = 0.28
 """Of the change within a region. Around fingers up to 0.21 was left, and around sheens and metal typically 0.8."""
 HIDDEN_PRINT = 0.55
 """Of the print's contrast. Fingers left up to 0.46, and glare on metal or relief typically raises it threefold."""
-STAMP_BAND = 0.18
+STAMP_BAND = 0.22
 """Of the frame's height, at its top and bottom: where a camera prints the time."""
 
 # The window.

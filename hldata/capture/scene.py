@@ -8,7 +8,7 @@ import numpy as np
 
 from hldata.capture.compare.canvas import subject_pictures
 from hldata.capture.compare.glare_votes import Glimpse, cleanness, glimpses_of, level_exposures
-from hldata.capture.compare.measure import Measured, Measurements, compared, register, with_reference_glare
+from hldata.capture.compare.measure import Measured, Measurements, compared, is_covered, register, with_reference_glare
 from hldata.capture.compare.stamps import unstamped_rows
 from hldata.capture.cut.fusion import MOST_FUSED, fuse, typical
 from hldata.capture.decide.reference import choose, is_confirmed, named_references, sharp_shots
@@ -154,7 +154,8 @@ class SceneFinder:
             is_hand_held = base.picture.part is not None
             if is_hand_held and not base.is_named:
                 measured = with_reference_glare(measured, base.picture)
-            if base.is_named or is_confirmed([each.numbers for each in measured], is_hand_held=is_hand_held):
+            is_sound = is_confirmed([each.numbers for each in measured], is_hand_held=is_hand_held)
+            if base.is_named or (is_sound and not is_covered(base.picture, measured)):
                 return Scene(base.picture, True, measured, base.rows)
         return self._unlabelled(base, registered)
 

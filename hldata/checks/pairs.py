@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from hldata.imaging import Pixels, Size, size_of
+from hldata.imaging import Array, Pixels, Size, size_of
 from hldata.imaging.colour import grey, to_linear, to_srgb
-from hldata.imaging.compare import Comparison
+from hldata.imaging.compare import FLAT_MATCH, Comparison
 from hldata.imaging.geometry import project, rescaling, travel
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_mask
 from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
@@ -19,11 +19,13 @@ MOST_SHIFT, MOST_TONE = 0.5, 3.0
 MOST_SHARPER, MOST_BRIGHTER = 0.15, 0.02
 """Of a sound pair: the share of the print that is sharper in the input, and of the frame that is darker there."""
 
+_MOST_STRAY_INK, _WORD = 40, (96, 32)
+"""Pixels that only the input has inked, in a box of a word's size. One camera gave up to 6, another name from 46."""
+_RIM = 0.06
+"""Of each side. There a hand-held pair may show the desk."""
 _LEAST_MATCH = 0.3
 _SURE_MATCH = 0.6
 """From here on, no other fit is sought."""
-_FLAT_MATCH = 0.9
-"""Flat print matches better than this, and relief under another lamp worse."""
 _PLAIN_SHIFT = 3.0
 """In pixels. Unless the print agrees crisply, glare and relief can move a fit by one or two."""
 _LEAST_CLEAR = 0.2
@@ -90,6 +92,14 @@ def _brighter_share(comparison: Comparison) -> float:
     return float(np.mean((excess >= GLARE_PEAK) & (as_it_is >= GLARE_LIFT)))
 
 
+def makes_a_word(ink: Array) -> bool:
+    down, across = (round(_RIM * side) for side in ink.shape)
+    inner = ink[down:-down, across:-across].astype(np.float32)
+    return bool(
+        cv2.boxFilter(inner, -1, _WORD, normalize=False, borderType=cv2.BORDER_CONSTANT).max() > _MOST_STRAY_INK
+    )
+
+
 def _shift(registration: Registration, size: Size) -> float:
     """The mean over the print that fits, since the warp says nothing of the rest."""
     fixed, fine = registration.fixed, registration.fine
@@ -109,7 +119,7 @@ def _misalignment(registration: Registration, shot: Pixels, target: Pixels) -> f
         again = Registrar(as_light[0])(as_light[1])
         shift = min(shift, _shift(again, size_of(target))) if again.match > _SURE_MATCH else shift
     is_sure = registration.fine.crisp and not registration.by_relief
-    if shift > MOST_SHIFT and registration.match < _FLAT_MATCH:
+    if shift > MOST_SHIFT and registration.match < FLAT_MATCH:
         # Under another lamp, relief swaps its light and dark sides, which looks like a shift. Its strength stays put.
         relief = Registrar(registration.fixed).relief_in_place(registration.moving)
         if relief.match > _SURE_MATCH:
@@ -152,12 +162,15 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     if not (related := _is_same_subject(registration)):
         return PairFlaws(related)
     comparison, radius = Comparison(registration), registration.blur.radius
+    sharper_share, brighter_share = comparison.sharper_share, _brighter_share(comparison)
+    # A shake's kernel is too rough for single strokes to be compared through it.
+    is_ink_explained = registration.shaken or sharper_share > MOST_SHARPER or brighter_share > MOST_BRIGHTER
     return PairFlaws(
-        related=True,
+        related=is_ink_explained or not makes_a_word(comparison.stray_ink),
         shift=_misalignment(registration, shot, target),
         tone=_tone_difference(comparison),
         blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,
         glare=glare_mask(comparison.lift),
-        sharper_share=comparison.sharper_share,
-        brighter_share=_brighter_share(comparison),
+        sharper_share=sharper_share,
+        brighter_share=brighter_share,
     )

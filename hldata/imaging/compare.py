@@ -19,8 +19,14 @@ from hldata.imaging.view import HALF_SIZE_ENERGY, View, smooth, texture
 
 _SAME_STROKES = 0.8
 """The correlation of a tile's coarse detail, from which its finer detail is the print's too, and not the glare's."""
-_CLEARLY_FINER = 0.35
-"""The log ratio of fine to coarse detail. A blur radius of 1.5 pixels takes this much."""
+_CLEARLY_FINER, _SLIGHTLY_FINER = 0.35, 0.2
+"""Log ratios of fine to coarse detail, which blur radii of 2.5 and 1.5 pixels take."""
+FLAT_MATCH = 0.9
+"""Flat print from one camera matches better than this. Relief under another lamp is slightly finer by itself."""
+_WIDEST_STROKE = np.ones((15, 15), np.uint8)
+_LETTER = np.ones((11, 11), np.uint8)
+_STRAY_DEPTH, _BLURRED_STRAY_DEPTH, _BLURRED_RADIUS = 30, 18, 1.5
+"""In levels: how deep a stroke is, and one that is blurred from this radius on."""
 _LEAST_TILES = 100
 _WHOLE_TILE = 0.9
 _LAMPS_SHARE = 0.1
@@ -112,7 +118,26 @@ class Comparison:
         is_unlit = cv2.dilate(rise, None) < GLARE_LIFT / 2  # Glare brings fine grain of its own.
         printed = (is_bold & whole & is_unlit & (correlation > _SAME_STROKES)).astype(np.float32)
         finer = smooth((shot.fineness - fixed.fineness) * printed, 1.5) / (smooth(printed, 1.5) + 1e-6)
-        return float(np.sum((finer > _CLEARLY_FINER) * printed) / max(printed.sum(), _LEAST_TILES))
+        least = _SLIGHTLY_FINER if self.registration.match > FLAT_MATCH else _CLEARLY_FINER
+        return float(np.sum((finer > least) * printed) / max(printed.sum(), _LEAST_TILES))
+
+    def _ink_only_in(self, own: Pixels, other: Pixels) -> Array:
+        own, other = (smooth(grey(image), 0.7) for image in (own, other))
+        is_blurred = self.registration.blur.radius >= _BLURRED_RADIUS
+        depth = cv2.morphologyEx(own, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
+        darker = cv2.subtract(other if is_blurred else cv2.erode(other, None), own)
+        return (np.minimum(depth, darker) > (_BLURRED_STRAY_DEPTH if is_blurred else _STRAY_DEPTH)) & self.inside
+
+    @property
+    def stray_ink(self) -> Array:
+        """Dark strokes of the shot that the reference lacks. The shot's glare only adds light, so it makes none."""
+        return self._ink_only_in(self.shot, self.expected)
+
+    @property
+    def changed_ink(self) -> Array:
+        """Stray ink beside strokes that the shot lacks, as other letters give. Glare in either gives just one kind."""
+        lacking = self._ink_only_in(self.expected, self.shot).astype(np.uint8)
+        return self.stray_ink & (cv2.dilate(lacking, _LETTER) > 0)
 
     @cached_property
     def excess(self) -> Pixels:

@@ -34,6 +34,8 @@ _TINT_NOISE, _TINT_SHARE = 0.015, 0.15
 """How far the channels' log ratios differ under a shadow: by noise, and by a share of its depth. Glare gave 0.22."""
 _CAST_SHARE = 0.6
 """Of a brighter region's gain, which a shadow from outside must explain."""
+_OWN_OUTLINE, _OUTLINE_REACH = 0.75, 4
+"""Of the change across a region's outline, within this many cells, which must lie in the reference."""
 _SAME_LIGHT = 1.02
 _PRIOR_WEIGHT = 0.05
 """Of the usual cell's say: that of the wider pass, where a narrower one has no evidence."""
@@ -113,7 +115,23 @@ class _Change:
     def is_shadow(self, region: Array) -> bool:
         rim = rim_of(self.usable, 2)
         is_cast = np.sum(region & rim) > _LONG_RIM * rim.sum()
-        return (is_cast or self._is_on_light_ground(region)) and self._print_agrees(region, _LEAST_CORRELATION)
+        is_possible = is_cast or (self._is_on_light_ground(region) and not self._has_more_contrast(region))
+        return is_possible and self._print_agrees(region, _LEAST_CORRELATION)
+
+    def _has_more_contrast(self, region: Array) -> bool:
+        """Then it is darker because the reference has glare there."""
+        printed = region & self.printed
+        return bool(printed.any() and np.median(self.contrast[printed]) > 1)
+
+    def is_references_shadow(self, region: Array) -> bool:
+        """Whether the outline of a brighter region is the reference's. That tells where there is no print to ask."""
+        ring = cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, _square(_OUTLINE_REACH)) > 0
+        ring &= self.valid & ~self.printed
+        own, other = (np.array(np.gradient(np.log(light)))[:, ring] for light in (self.before, self.after))
+        change = other - own
+        is_white = np.any(region & ~cv2.erode(self.valid.astype(np.uint8), None).astype(bool) & ~rim_of(self.usable))
+        explained = -np.sum(own * change) / (np.sum(change**2) + 1e-12)
+        return bool(not is_white and ring.sum() > _LEAST_SHADED * ring.size and explained > _OWN_OUTLINE)
 
     def _is_hot_spot(self, region: Array) -> bool:
         gains = self.after / self.before
@@ -147,6 +165,7 @@ def local_gains(expected: Light, shot: Light, usable: Array, field: Array, sprea
     in_step = change.in_step()
     shaded = _regions_that(change.is_shadow, change.darker)
     lifted = _regions_that(change.is_lifted_shadow, change.brighter & (in_step > _MAJORITY))
+    lifted |= _regions_that(change.is_references_shadow, change.brighter)
     if not (shaded.any() or lifted.any()):
         return None
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hldata.capture import limits
-from hldata.capture.cut.lines import text_lines, whole_share, with_whole_lines
+from hldata.capture.cut.lines import lines_in, text_lines, whole_share, with_whole_lines
 from hldata.capture.shots import Picture, Shot, load_copy
 from hldata.imaging import Array, Size, Warp, size_of
 from hldata.imaging.align import PRINTED, Template
@@ -167,8 +167,10 @@ def subject_pictures(work: Workspace, anchor: Shot, planes: dict[Shot, Plane]) -
     angle = _direction(whole.view, project(np.linalg.inv(whole.from_view), seeds))
     own, *others = _Rectangle.around(seeds, angle, _SEARCHED).pictures(work, warps).values()
     lines = text_lines(own.view.pixels)
-    agreed = _inscribed(_agreeing_points(own, others, seeds), angle).box_in(own)
-    region = _Rectangle.around(project(own.from_view, with_whole_lines(lines, agreed).reshape(2, 2)), angle)
+    points = _agreeing_points(own, others, seeds)
+    held = lines_in(lines, _Rectangle.around(points, angle).box_in(own))
+    agreed = with_whole_lines(held, _inscribed(points, angle).box_in(own))
+    region = _Rectangle.around(project(own.from_view, agreed.reshape(2, 2)), angle)
     box = _shared(region, warps)
     if len(warps) > 2:  # The most offset shot is left out, if the others then keep a title whole.
         roomier = {out: _shared(region, {shot: warps[shot] for shot in warps if shot != out}) for out in planes}

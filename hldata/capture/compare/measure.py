@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from hldata.capture import limits
 from hldata.capture.compare.occlusion import occluded_region
 from hldata.capture.compare.relation import Relation, relation_of
 from hldata.capture.compare.same_print import compare_print
@@ -19,9 +20,13 @@ from hldata.imaging.view import View
 
 _SURROUNDINGS = 0.06
 """Of a hand-held picture's sides. Glare just outside the picture veils it too."""
+_SHARP_RADIUS = 1.0
+"""In pixels."""
 _NEARBY = np.ones((5, 5), np.uint8)
 _PRINT_EDGE = 40
 """In levels, within five pixels."""
+_TRACE = 0.15
+"""Of the print's contrast."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Measurements:
     """The share of the blur between the two that no round kernel explains."""
     glare_area: float = 0.0
     washed_share: float = 0.0
-    """Of the reference's print, which is clipped to white."""
+    """Of the reference's print, which is lost in white."""
     occluded_area: float = 0.0
     sharper_share: float = 0.0
     """Of the print, where the shot is sharper than the reference."""
@@ -91,11 +96,15 @@ def register(base: View, pictures: list[Picture], starts: dict[Shot, Warp]) -> l
 
 
 def _washed(comparison: Comparison) -> tuple[float, Array]:
-    """The share of the reference's print that is clipped to white in the shot, and where."""
-    edges = cv2.morphologyEx(grey(comparison.registration.fixed.pixels), cv2.MORPH_GRADIENT, _NEARBY)
-    weights = (edges > _PRINT_EDGE) * centre_weights(size_of(edges))
-    white = cv2.erode(darkest(comparison.shot), _NEARBY) >= CLIPPED - 10
-    return float((weights * white).sum() / (weights.sum() + 1e-9)), white[::4, ::4]
+    """The share of the reference's print that is clipped to white in the shot or leaves no trace there, and where."""
+    printed, expected, found = (
+        cv2.morphologyEx(grey(image), cv2.MORPH_GRADIENT, _NEARBY)
+        for image in (comparison.registration.fixed.pixels, comparison.blurred, comparison.shot)
+    )
+    weights = (printed > _PRINT_EDGE) * centre_weights(size_of(printed))
+    is_white = cv2.erode(darkest(comparison.shot), _NEARBY) >= CLIPPED - 10
+    is_lost = is_white | ((found < _TRACE * expected) & (comparison.lift > _PRINT_EDGE))
+    return float((weights * is_lost).sum() / (weights.sum() + 1e-9)), is_lost[::4, ::4]
 
 
 def compared(measured: Measured, base: View, rows: slice) -> Measured:
@@ -127,3 +136,16 @@ def with_reference_glare(measured: list[Measured], reference: Picture) -> list[M
         return replace(each, numbers=replace(each.numbers, reference_glare=glare))
 
     return list(map(asked, measured))
+
+
+def is_covered(reference: Picture, siblings: list[Measured]) -> bool:
+    """Whether a hand or the like lies in the reference, as its sharpest and least glared siblings all show."""
+    sound = [each for each in siblings if each.numbers.relation == "same" and not each.numbers.shaken]
+    asked = sorted(sound, key=lambda each: (each.numbers.blur_radius > _SHARP_RADIUS, each.numbers.glare_area))[:2]
+
+    def shows_it(sibling: Measured) -> bool:
+        comparison = Comparison(Registrar(sibling.picture.view)(reference.view, np.linalg.inv(sibling.warp)))
+        region = occluded_region(comparison, is_hand_held=reference.part is not None)
+        return bool(region.mean() > limits.OCCLUDED_SHARE)
+
+    return len(asked) > 1 and all(map(shows_it, asked))

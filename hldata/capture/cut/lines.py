@@ -72,11 +72,15 @@ def text_lines(view: Pixels) -> Array:
     return np.array([*_lines_at(levels), *(2 * box for box in _lines_at(halve(levels)))], float).reshape(-1, 4)
 
 
-def with_whole_lines(lines: Array, box: Array) -> Array:
-    """`box`, grown to hold the lines that lie mostly in it."""
+def lines_in(lines: Array, box: Array) -> Array:
+    """Those that lie mostly in `box`."""
     shared = np.minimum(lines[:, 2:], box[2:]) - np.maximum(lines[:, :2], box[:2])
-    is_mostly_in = np.prod(shared.clip(0), axis=1) > np.prod(lines[:, 2:] - lines[:, :2], axis=1) / 2
-    held = np.vstack([lines[is_mostly_in] + _MARGIN * np.array([-1, -1, 1, 1]), box])
+    return lines[np.prod(shared.clip(0), axis=1) > np.prod(lines[:, 2:] - lines[:, :2], axis=1) / 2]
+
+
+def with_whole_lines(lines: Array, box: Array) -> Array:
+    """`box`, grown to hold these lines."""
+    held = np.vstack([lines + _MARGIN * np.array([-1, -1, 1, 1]), box])
     return np.append(held[:, :2].min(axis=0), held[:, 2:].max(axis=0))
 
 
