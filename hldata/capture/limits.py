@@ -67,8 +67,6 @@ OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
 ODD_LETTER_TILES = 8
 """With other dark strokes under any light. One cover twice gave up to 4, and two cards of a template from 14."""
-CRISP_MATCH = 0.75
-"""From here on, single strokes of two photos of a subject can be compared."""
 SMALL_SUBJECT = 0.2
 """Of the frame. The words of a smaller subject are read again from close up."""
 READABLE_BLUR = 5.0

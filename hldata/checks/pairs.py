@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels, Size, size_of
-from hldata.imaging.colour import grey, to_linear, to_srgb
+from hldata.imaging.colour import CLIPPED, darkest, grey, to_linear, to_srgb
 from hldata.imaging.compare import FLAT_MATCH, Comparison
-from hldata.imaging.geometry import project, rescaling, travel
+from hldata.imaging.geometry import halve, project, rescaling, travel
 from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_mask
 from hldata.imaging.register import LEAST_MATCH, Registrar, Registration
-from hldata.imaging.view import TILE, View, smooth
+from hldata.imaging.view import TILE, View, band_pass, smooth
 
 MOST_SHIFT, MOST_TONE = 0.5, 3.0
 """Of a sound pair, in pixels and in levels."""
@@ -21,6 +21,8 @@ MOST_SHARPER, MOST_BRIGHTER = 0.15, 0.02
 
 _MOST_STRAY_INK, _WORD = 40, (96, 32)
 """Pixels that only the input has inked, in a box of a word's size. One camera gave up to 6, another name from 46."""
+_LARGE_PLACE, _BOLD_DETAIL, _LEAST_TRACE = 0.08, 6.0, 0.04
+"""Of the frame; in levels; and of the print's contrast. Real glare left from 0.1, and another subject 0.01."""
 _RIM = 0.06
 """Of each side. There a hand-held pair may show the desk."""
 _LEAST_MATCH = 0.3
@@ -92,12 +94,25 @@ def _brighter_share(comparison: Comparison) -> float:
     return float(np.mean((excess >= GLARE_PEAK) & (as_it_is >= GLARE_LIFT)))
 
 
-def makes_a_word(ink: Array) -> bool:
+def _makes_a_word(ink: Array) -> bool:
     down, across = (round(_RIM * side) for side in ink.shape)
     inner = ink[down:-down, across:-across].astype(np.float32)
     return bool(
         cv2.boxFilter(inner, -1, _WORD, normalize=False, borderType=cv2.BORDER_CONSTANT).max() > _MOST_STRAY_INK
     )
+
+
+def _is_replaced(comparison: Comparison) -> bool:
+    """Whether bold print leaves no trace in a large, brighter place. Short of clipping, glare always leaves some."""
+    core = cv2.erode(glare_mask(comparison.lift), None, iterations=_GLARE_FRINGE) > 0
+    core &= cv2.dilate(darkest(comparison.shot), None, iterations=3) < CLIPPED
+    if core.mean() < _LARGE_PLACE:
+        return False
+    found, wanted = (
+        band_pass(halve(grey(each).astype(np.float32)))[core[::2, ::2]]
+        for each in (comparison.shot, comparison.expected)
+    )
+    return bool(wanted.std() > _BOLD_DETAIL and abs(found @ wanted) < _LEAST_TRACE * (wanted @ wanted))
 
 
 def _shift(registration: Registration, size: Size) -> float:
@@ -165,8 +180,9 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     sharper_share, brighter_share = comparison.sharper_share, _brighter_share(comparison)
     # A shake's kernel is too rough for single strokes to be compared through it.
     is_ink_explained = registration.shaken or sharper_share > MOST_SHARPER or brighter_share > MOST_BRIGHTER
+    has_other_words = not is_ink_explained and _makes_a_word(comparison.stray_ink)
     return PairFlaws(
-        related=is_ink_explained or not makes_a_word(comparison.stray_ink),
+        related=not (has_other_words or _is_replaced(comparison)),
         shift=_misalignment(registration, shot, target),
         tone=_tone_difference(comparison),
         blur_radius=radius * target.shape[1] / clean.size[0] if radius >= 1 else 0.0,

@@ -24,7 +24,6 @@ _CLEARLY_FINER, _SLIGHTLY_FINER = 0.35, 0.2
 FLAT_MATCH = 0.9
 """Flat print from one camera matches better than this. Relief under another lamp is slightly finer by itself."""
 _WIDEST_STROKE = np.ones((15, 15), np.uint8)
-_LETTER = np.ones((11, 11), np.uint8)
 _STRAY_DEPTH, _BLURRED_STRAY_DEPTH, _BLURRED_RADIUS = 30, 18, 1.5
 """In levels: how deep a stroke is, and one that is blurred from this radius on."""
 _LEAST_TILES = 100
@@ -121,23 +120,14 @@ class Comparison:
         least = _SLIGHTLY_FINER if self.registration.match > FLAT_MATCH else _CLEARLY_FINER
         return float(np.sum((finer > least) * printed) / max(printed.sum(), _LEAST_TILES))
 
-    def _ink_only_in(self, own: Pixels, other: Pixels) -> Array:
-        own, other = (smooth(grey(image), 0.7) for image in (own, other))
-        is_blurred = self.registration.blur.radius >= _BLURRED_RADIUS
-        depth = cv2.morphologyEx(own, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
-        darker = cv2.subtract(other if is_blurred else cv2.erode(other, None), own)
-        return (np.minimum(depth, darker) > (_BLURRED_STRAY_DEPTH if is_blurred else _STRAY_DEPTH)) & self.inside
-
     @property
     def stray_ink(self) -> Array:
-        """Dark strokes of the shot that the reference lacks. The shot's glare only adds light, so it makes none."""
-        return self._ink_only_in(self.shot, self.expected)
-
-    @property
-    def changed_ink(self) -> Array:
-        """Stray ink beside strokes that the shot lacks, as other letters give. Glare in either gives just one kind."""
-        lacking = self._ink_only_in(self.expected, self.shot).astype(np.uint8)
-        return self.stray_ink & (cv2.dilate(lacking, _LETTER) > 0)
+        """Dark strokes of the shot that the reference lacks. Glare only adds light, so it never makes any."""
+        shot, expected = (smooth(grey(image), 0.7) for image in (self.shot, self.expected))
+        is_blurred = self.registration.blur.radius >= _BLURRED_RADIUS
+        depth = cv2.morphologyEx(shot, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
+        darker = cv2.subtract(expected if is_blurred else cv2.erode(expected, None), shot)
+        return (np.minimum(depth, darker) > (_BLURRED_STRAY_DEPTH if is_blurred else _STRAY_DEPTH)) & self.inside
 
     @cached_property
     def excess(self) -> Pixels:

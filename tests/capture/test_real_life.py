@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
 import hldata
-from helpers import blob, card, linear, save, shoot, srgb, surface
+from helpers import blob, card, linear, poster, save, shoot, srgb, surface
 from hldata.checks.pairs import measure_pair
 
 LEFT, RIGHT, TOP = (0.3, 0.5), (0.7, 0.5), (0.5, 0.28)
@@ -202,3 +202,27 @@ def test_look_alikes_with_blurred_shots_between_them_are_told_apart_and_known_ag
     ingest(tmp_path, {})
     subjects = ledger(tmp_path)["subject_id"]
     assert subjects["0"] != subjects["5"] == subjects["later1"]
+
+
+def test_a_hand_in_the_only_shot_without_glare_is_not_painted_into_targets(tmp_path):
+    covered = shoot(card())
+    cv2.line(covered, (500, 575), (480, 350), (200, 150, 120), 70)
+    ingest(tmp_path, dict(enumerate([covered, *views(card())[1:], shoot(card(), defocus=3)])))
+    assert ledger(tmp_path)["reason"]["0"] == "occluded"
+    assert hldata.open(tmp_path / "out").samples["target"].isna().all()
+
+
+def test_a_shadow_on_the_references_blank_paper_is_not_glare(tmp_path):
+    shadow = cv2.GaussianBlur(cv2.circle(np.zeros((576, 768)), (600, 380), 55, 0.4, -1), (0, 0), 12)
+    shaded = srgb(linear(card()) * (1 - shadow[..., None]))
+    ingest(tmp_path, {"0_ref": shoot(shaded), "1": shoot(card(), defocus=3)})
+    assert list(hldata.open(tmp_path / "out").samples["kind"]) == ["blur"]
+
+
+def test_the_check_finds_a_target_with_one_other_line_or_another_picture():
+    renamed = card().copy()
+    renamed[245:290] = card(5)[245:290]
+    assert measure_pair(shoot(renamed, glare=(0.8, 0.75, 0.06)), shoot(card())).faults == ["mismatched"]
+    pictured, blank = card().copy(), card().copy()
+    pictured[90:490, 90:680], blank[90:490, 90:680] = poster(1, (590, 400)), 228
+    assert measure_pair(shoot(blank), shoot(pictured)).related is False

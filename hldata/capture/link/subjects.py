@@ -15,18 +15,15 @@ from hldata.capture.link.planes import features_of, keep_detail, subject_plane
 from hldata.capture.link.scenes import Group, is_subject_folder
 from hldata.capture.memo import Memo
 from hldata.capture.shots import Picture, Shot, load_view
-from hldata.checks.pairs import makes_a_word
 from hldata.imaging import Array
 from hldata.imaging.align import Template
-from hldata.imaging.compare import Comparison
 from hldata.imaging.features import Plane, likely_partners, retrieved
 from hldata.imaging.geometry import Frame, hull_mask, project, resize, translation
 from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.view import DARK, TILE, View
 from hldata.release.workspace import Workspace
 
-Likeness: TypeAlias = Literal["same", "doubtful", "changed_ink", "other_words", "different"]
-"""The first three share a split. The third and fourth are never one subject, even by way of other shots."""
+Likeness: TypeAlias = Literal["same", "doubtful", "other_words", "different"]
 _TYPICAL_SHOTS = 6
 _UNLIT = 0.4
 """The quantile of a shot's rise that is its exposure, below the median since glare only raises."""
@@ -104,15 +101,6 @@ class _Overlay:
     def has_other_words(self) -> bool:
         return compare_print(self._registration(), self.zone).has_other_words(self.zone & self.shown)
 
-    def _has_changed_ink(self, registration: Registration, zone: Array) -> bool:
-        """Where flat print agrees crisply, a few letters tell."""
-        fine = registration.fine
-        is_crisp = np.average(fine.correlation, weights=fine.texture * zone + 1e-9) > limits.CRISP_MATCH
-        pixels = np.kron(zone, np.ones((TILE, TILE), bool))
-        return bool(
-            is_crisp and not registration.shaken and makes_a_word(Comparison(registration).changed_ink & pixels)
-        )
-
     def print_likeness(self) -> Likeness:
         registration = self._registration()
         subject = self._confirmed_zone(registration)
@@ -121,8 +109,6 @@ class _Overlay:
         has_other_words = printed.has_other_words(zone)
         if has_other_words and np.sum(differing & printed.inked) > limits.OTHER_WORDS_SHARE * compared:
             return "other_words"
-        if self._has_changed_ink(registration, zone):
-            return "changed_ink"
         sheet = printed.on_paper_of(subject) & self.shown  # The features of a form may all lie in its labels.
         is_unread = compared < limits.LEAST_AGREEING_TILES or registration.blur.radius > limits.READABLE_BLUR
         has_other_print = differing.sum() > limits.DOUBTFUL_PRINT_SHARE * compared
@@ -163,7 +149,7 @@ def _join(
 ) -> None:
     """A shot whose words are hidden may pass for two look-alikes, and must not make them one subject."""
     told_apart = defaultdict(set)
-    for a, b in (pair for pair, likeness in found.items() if likeness in ("changed_ink", "other_words")):
+    for a, b in (pair for pair, likeness in found.items() if likeness == "other_words"):
         told_apart[a].add(b)
         told_apart[b].add(a)
 
@@ -174,7 +160,7 @@ def _join(
     for pair, likeness in found.items():
         if likeness == "same" and may_be_one(*map(subjects.subset, pair)):
             subjects.merge(*pair)
-        if likeness in ("same", "doubtful", "changed_ink"):
+        if likeness in ("same", "doubtful"):
             splits.merge(*pair)
 
 
