@@ -12,6 +12,10 @@ class LossError(HldataError):
     """A change would drop targets or move subjects between splits, and was not asked for outright."""
 
 
+class BusyError(HldataError):
+    """Another command is writing the folder, so the same request may succeed later."""
+
+
 class UnusableImageError(HldataError):
     """One image can't be used. `reason` is its code in `files.parquet`."""
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import filelock
 
-from hldata.errors import HldataError
+from hldata.errors import BusyError, HldataError
 from hldata.files import OS_LITTER, WORK, write_atomically
 
 LOCK = "lock"
@@ -138,7 +138,7 @@ def locked(out: Path) -> Iterator[Path]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise HldataError(f"Another hldata command is writing {out}. Wait until it has ended.") from None
+        raise BusyError(f"Another hldata command is writing {out}. Wait until it has ended.") from None
     try:
         yield out / WORK
     except OSError as error:

@@ -301,7 +301,7 @@ class AuditSettings(PoolSettings):
 
 
 class ReviewSettings(Settings):
-    port: int = Field(0, ge=0, le=65535, description="Default: any free one.")
+    port: int = Field(0, ge=0, le=65535, description="Default: the release's usual one, or any that is free.")
     headless: bool = Field(False, description="Only print the address; open no browser.")
 
 

@@ -10,7 +10,7 @@ from hldata.capture.cut.pairs import Cut
 from hldata.capture.memo import Memo
 from hldata.capture.naming import Naming
 from hldata.capture.pipeline import Pipeline
-from hldata.capture.released import Released, applied
+from hldata.capture.released import Released
 from hldata.capture.scan.inventory import Inventory, described, take_inventory
 from hldata.capture.scan.reading import copy_key, is_part_of
 from hldata.capture.scan.scanner import SEEN
@@ -20,7 +20,7 @@ from hldata.imaging.geometry import Frame
 from hldata.parallel import Workers
 from hldata.receipts import stamp
 from hldata.release import losses
-from hldata.release.decisions import Decision, Decisions
+from hldata.release.decisions import Decision, Decisions, applied
 from hldata.release.identity import split_of
 from hldata.release.info import Source
 from hldata.release.ledger import photos_of, read_ledger

@@ -1,7 +1,7 @@
 """Give scenes their ids, subjects and splits. What has been released stays, unless two subjects prove to be one."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TypeVar
@@ -23,6 +23,8 @@ class Found:
     photos: list[Photo]
     subject: object
     split_group: object
+    same_subject: Sequence[str] = ()
+    """The ids of the photos that are said to show its subject."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ def name_scenes(scenes: list[Found], released: Mapping[str, FileRecord], setting
     keys: list[list[object]] = [
         [scene.subject, *(file.subject_id for file in files)] for scene, files in zip(scenes, before, strict=True)
     ]
+    for scene, its_keys in zip(scenes, keys, strict=True):
+        its_keys += [("photo", each) for each in (*scene.same_subject, *(photo.id for photo in scene.photos))]
     subjects, naming, scene_ids = _sets(keys), Naming(), _scene_ids(scenes, before)
 
     def split_for(file: FileRecord) -> Split:

@@ -14,7 +14,7 @@ from hldata.capture.released import Released
 from hldata.capture.scan.photos import Photo
 from hldata.capture.shots import Shot, forget_loaded
 from hldata.imaging.geometry import Frame
-from hldata.release.decisions import NEW_SCENE, Decision
+from hldata.release.decisions import NEW_SCENE, Decision, destination
 from hldata.release.images import ImageStore
 from hldata.release.schema import FileRecord
 from hldata.settings import IngestSettings
@@ -52,7 +52,9 @@ class Pipeline:
                 is_look_alike = number > 0 and not link.group.is_hand_held  # It shares only the split.
                 photos = [self.photos[str(file.photo_id)] for file in cut.files]
                 cuts.append(cut)
-                found.append(Found(photos, (link.subject, photos[0].id if is_look_alike else ""), link.split_group))
+                subject = (link.subject, photos[0].id if is_look_alike else "")
+                same = [each for photo in photos if (each := self.decisions.get(photo.id, Decision()).same_subject)]
+                found.append(Found(photos, subject, link.split_group, same))
         return cuts, name_scenes(found, self._bringing_ids(), self.settings)
 
     def _told_apart(self, groups: list[Group], linked: list[Linked], made: list[list[Cut]]) -> list[Group]:
@@ -74,11 +76,16 @@ class Pipeline:
         return file is not None and not is_moved_back and not self.settings.rejudge
 
     def _bringing_ids(self) -> dict[str, FileRecord]:
-        """A photo that is moved to another scene, or back, takes that scene's ids and brings none."""
+        """A photo that is moved to another scene, or back, takes that scene's ids and brings none.
+
+        One that is said to show the same subject brings them, so that the two subjects are joined.
+        """
 
         def is_guest(key: str, file: FileRecord) -> bool:
-            joins = self.decisions.get(key, Decision()).joins
-            return not joins.startswith(NEW_SCENE) if joins else "move" in (file.decided or "")
+            decision = self.decisions.get(key, Decision())
+            if not decision.joins:
+                return "move" in (file.decided or "")
+            return not (decision.joins.startswith(NEW_SCENE) or decision.same_subject)
 
         files = {key: file for key, file in self.released.files.items() if not is_guest(key, file)}
         hosts = {file.scene_id for file in files.values()}
@@ -95,9 +102,10 @@ class Pipeline:
         members: defaultdict[object, list[Shot]] = defaultdict(list)
         hosts: dict[object, Linked] = {}
         for shot in (shot for link in linked for shot in link.group.shots):
-            last = _destination(shot.id, self.decisions)
+            last = destination(shot.id, self.decisions)
             key = last if last.startswith(NEW_SCENE) else id(homes[last])
-            hosts.setdefault(key, homes.get(last, replace(homes[shot.id], group=Group([], is_declared=True))))
+            split_off = Group([], is_declared=True, is_hand_held=homes[shot.id].group.is_hand_held)
+            hosts.setdefault(key, homes.get(last, replace(homes[shot.id], group=split_off)))
             members[key].append(shot)
         return [replace(host, group=replace(host.group, shots=members[key])) for key, host in hosts.items()]
 
@@ -121,11 +129,3 @@ class Pipeline:
             return replace(self.released.rejection(str(file.photo_id)), setup=file.setup) if was_released else file
 
         return replace(cut, files=list(map(row, cut.files)))
-
-
-def _destination(photo_id: str, decisions: Mapping[str, Decision]) -> str:
-    """The end of a chain of moves. Shots that are moved to each other all go to one of them."""
-    followed = [photo_id]
-    while (joins := decisions.get(followed[-1], Decision()).joins) and joins not in followed:
-        followed.append(joins)
-    return min(followed[followed.index(joins) :]) if joins else followed[-1]

@@ -15,12 +15,7 @@ from hldata.release.images import ROLES
 from hldata.release.ledger import photos_of
 from hldata.release.reader import Release
 from hldata.release.schema import MANIFEST, FileRecord, Sample
-
-
-def applied(decision: Decision | None) -> str | None:
-    """A decision as the ledger records it, so that it is seen when its row is taken out again."""
-    words = [decision.verdict, "move" if decision.joins else None] if decision else []
-    return " ".join(filter(None, words)) or None
+from hldata.release.sheet import geometry
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,7 @@ class Released:
     def _has_changed(self, photo: Photo, decision: Decision | None, *, is_fused: bool) -> bool:
         file, verdict, sample = self.files[photo.id], decision and decision.verdict, self.samples.get(photo.id)
         was = (file.decided or "").split() or ["reject"] * (file.reason == "by_decision")
+        windows = [word for word in was if word[0].isdigit()]
         images = [getattr(sample, role) for role in ROLES] if sample and self.release is not None else []
         is_newly_named = any(
             rule(photo.name) > rule(file.source_file) for rule in (is_named_reference, is_filed_as_reference)
@@ -67,7 +63,8 @@ class Released:
             "pixels": bool(file.checksums and file.checksums[0] != photo.checksums[0]),
             "images": not all(self.release.locate(name).exists() for name in images if name),  # type: ignore[union-attr]
             "name": is_newly_named and file.status != "reference",
-            "taken back": any(word not in (verdict, "move") for word in was) and verdict != "reject",
+            "taken back": any(word not in (verdict, "move", *windows) for word in was) and verdict != "reject",
+            "window": windows != ([geometry(decision.window)] if decision and decision.window else []),
             "rejected": verdict == "reject" and (file.status == "reference" or (is_fused and sample is not None)),
             "accepted": verdict == "accept" and file.status == "rejected",
             "chosen": verdict == "reference" and file.status != "reference" and "reference" not in was,

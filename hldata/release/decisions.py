@@ -1,18 +1,20 @@
 """What the rows of `decisions.csv` mean. A row is bound to its picture when it is first applied."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from hldata.errors import HldataError
+from hldata.imaging.geometry import Box
 from hldata.release.identity import stable_id
 from hldata.release.info import Info
 from hldata.release.names import Names, loosely, names_of
 from hldata.release.schema import FileRecord
-from hldata.release.sheet import HEADER, Row, Sheet, Verdict
+from hldata.release.sheet import DECISION, HEADER, SAME_SUBJECT, SCENE, WINDOW, Row, Sheet, Verdict, geometry
 from hldata.release.withdrawals import Withdrawals
 
 Binding: TypeAlias = tuple[str, str]
@@ -26,10 +28,47 @@ _NO_PHOTO = ""
 
 @dataclass(frozen=True)
 class Decision:
-    """`joins` is the id of a photo in whose scene this one belongs, or the name of a new scene."""
+    """`joins` is the id of a photo in whose scene this one belongs, or the name of a new scene.
+
+    `same_subject` is the id of a photo of its subject, and `window` is its scene's, in its own upright pixels.
+    """
 
     verdict: Verdict | None = None
     joins: str | None = None
+    same_subject: str | None = None
+    window: Box | None = None
+
+    @property
+    def said(self) -> dict[str, Any]:
+        return {field: value for field, value in vars(self).items() if value}
+
+
+def destination(photo_id: str, decisions: Mapping[str, Decision]) -> str:
+    """The end of a chain of moves. Shots that are moved to each other all go to one of them."""
+    followed = [photo_id]
+    while (joins := decisions.get(followed[-1], Decision()).joins) and joins not in followed:
+        followed.append(joins)
+    return min(followed[followed.index(joins) :]) if joins else followed[-1]
+
+
+def applied(decision: Decision | None) -> str | None:
+    """A decision as the ledger records it, so that it is seen when its row is taken out again."""
+    if decision is None:
+        return None
+    words = [decision.verdict, decision.joins and "move", decision.window and geometry(decision.window)]
+    return " ".join(filter(None, words)) or None
+
+
+def is_aligned(photo: FileRecord) -> bool:
+    """Whether ingest has found where a photo lies in its scene, as far as the ledger tells."""
+    relation = json.loads(photo.measurements or "{}").get("relation")
+    return relation != "unrelated" and photo.reason not in ("unaligned", "too_small")
+
+
+def gives_window(photo: FileRecord, decision: Decision) -> bool:
+    """Whether a photo's scene has been cut to the window that is drawn on it."""
+    is_applied = decision.window is not None and geometry(decision.window) in (photo.decided or "").split()
+    return is_applied and decision.verdict != "reject" and is_aligned(photo)
 
 
 def _key(column: str, cell: str) -> str:
@@ -46,6 +85,12 @@ class Decisions:
         self.sheet, self._info = sheet, info
         self._files, self._sample_ids = list(files), sample_ids
         self._withdrawn = Withdrawals.of(info)
+
+    def of_sheet(self, sheet: Sheet, info: Info) -> "Decisions":
+        """Read another state of the sheet against the same files, whose names take long to index."""
+        other = Decisions(sheet, info, self._files)
+        other._names, other._scenes = self._names, self._scenes
+        return other
 
     @cached_property
     def _names(self) -> Names:
@@ -106,17 +151,19 @@ class Decisions:
         (thing,) = fits
         if thing in self._withdrawn:
             raise self.sheet.error(row.line, f"{cell!r} was withdrawn. Take the row out.")
-        if thing == _NO_PHOTO and (row.scene or row.verdict not in (None, "reject")):
+        if thing == _NO_PHOTO and (row.reshapes or row.verdict == "accept"):
             raise self.sheet.error(row.line, f"{cell} is not a usable photo. Take the row out.")
         return thing or None
 
     def _destination(self, row: Row, moved: set[str | None], seen: Counter[str]) -> str | None:
-        """A photo of the scene that a row names, by the scene's id or by one of its files."""
-        if re.fullmatch(rf"{NEW_SCENE}[ _-]?\d*", loosely(row.scene)):
-            return loosely(row.scene)
-        if members := self._scenes.get(loosely(row.scene.removeprefix("'"))):
+        is_new = re.fullmatch(rf"{NEW_SCENE}[ _-]?\d*", loosely(row.scene))
+        return loosely(row.scene) if is_new else self._photo_in(row, row.scene, moved, seen)
+
+    def _photo_in(self, row: Row, cell: str, moved: set[str | None], seen: Counter[str]) -> str | None:
+        """A photo of the scene that a cell names, by the scene's id or by one of its files."""
+        if members := self._scenes.get(loosely(cell.removeprefix("'"))):
             return min(members, key=moved.__contains__)
-        return self._meaning(row, row.scene, "scene", seen)
+        return self._meaning(row, cell, "scene", seen)
 
     @cached_property
     def _resolved(self) -> list[tuple[Row, str, Decision]]:
@@ -125,11 +172,12 @@ class Decisions:
         moved = {thing for row, thing in named if row.scene}
         resolved = []
         for row, thing in named:
-            if self._info.maker != "ingest" and (row.scene or row.verdict == "reference"):
+            if self._info.maker != "ingest" and row.reshapes:
                 raise self.sheet.error(row.line, "a synthetic or merged release takes only accept and reject.")
             if thing:
                 joins = self._destination(row, moved, seen) if row.scene else None
-                resolved.append((row, thing, Decision(row.verdict, joins)))
+                same_subject = self._photo_in(row, row.same_subject, moved, seen) if row.same_subject else None
+                resolved.append((row, thing, Decision(row.verdict, joins, same_subject, row.window)))
         return resolved
 
     @cached_property
@@ -137,13 +185,11 @@ class Decisions:
         """Raises, with its line, for a row that is unclear."""
         decisions: dict[str, Decision] = {}
         for row, thing, decision in self._resolved:
-            earlier = decisions.get(thing, Decision())
-            other_verdict = decision.verdict and earlier.verdict not in (None, decision.verdict)
-            other_scene = decision.joins and earlier.joins not in (None, decision.joins)
-            if other_verdict or other_scene:
+            earlier = decisions[thing].said if thing in decisions else {}
+            if any(earlier.get(field, value) != value for field, value in decision.said.items()):
                 raise self.sheet.error(row.line, f"an earlier row says otherwise of {row.file}. Keep one of the two.")
             if not row.is_note:
-                decisions[thing] = Decision(decision.verdict or earlier.verdict, decision.joins or earlier.joins)
+                decisions[thing] = Decision(**earlier | decision.said)
         return decisions
 
     @property
@@ -162,56 +208,81 @@ class Decisions:
         self._check_sheet_is_there()
         files = [(_key("file", row.file), thing) for row, thing, _ in self._resolved]
         scenes = [
-            (_key("scene", row.scene), each.joins)
+            (_key("scene", cell), thing)
             for row, _, each in self._resolved
-            if each.joins and not each.joins.startswith(NEW_SCENE)
+            for cell, thing in ((row.scene, each.joins), (row.same_subject, each.same_subject))
+            if thing and not thing.startswith(NEW_SCENE)
         ]
         return sorted(files + scenes)
 
-    def standing_bindings(self) -> list[Binding]:
-        """Of the rows that were bound before, and are still in the sheet."""
+    def standing_bindings(self, added: Iterable[Binding] = ()) -> list[Binding]:
+        """Of the cells that were bound before, or are `added` now, and are still in the sheet."""
         rows = self.sheet.rows()
-        cells = Counter(key for row in rows for key in (_key("file", row.file), _key("scene", row.scene)))
-        return sorted((key, thing) for key, (thing, rows) in self._bound.items() for _ in range(min(rows, cells[key])))
+        cells = Counter(_key("file", row.file) for row in rows)
+        cells.update(_key("scene", cell) for row in rows for cell in (row.scene, row.same_subject) if cell)
+        bound = dict(self._bound)
+        for key, thing in added:
+            bound[key] = thing, bound.get(key, (thing, 0))[1] + 1
+        return sorted((key, thing) for key, (thing, rows) in bound.items() for _ in range(min(rows, cells[key])))
 
     def check_in_effect(self, photos: Mapping[str, FileRecord], advice: str) -> None:
-        """Raise for a row to accept, move or make a reference, which the ledger rows of the `photos` don't follow."""
+        """Raise for a row that does more than reject, and which the ledger rows of the `photos` don't follow."""
         sizes = Counter(photo.scene_id for photo in photos.values() if photo.reason != "by_decision")
+        framed: dict[str | None, str] = {}
         for row, thing, decision in self._resolved:
             if not (photo := photos.get(thing)):
                 continue
+            partner = photos.get(decision.same_subject or "", photo)
             if decision.joins in photos and photos[str(decision.joins)].scene_id != photo.scene_id:
                 state = f"is not in the scene of {row.scene}"
             elif decision.verdict in ("accept", "reference") and photo.status == "rejected":
                 state = f"is rejected as {photo.reason}"
             elif decision.verdict == "reference" and photo.status != "reference" and sizes[photo.scene_id] > 1:
                 state = "is not its scene's reference"
+            elif partner.subject_id != photo.subject_id:
+                state = f"is not of the subject of {row.same_subject}"
+            elif decision.window and not gives_window(photo, self.by_id[thing]):
+                state = "does not give its scene's window"
+            elif decision.window and framed.setdefault(photo.scene_id, thing) != thing:
+                state = "gives its scene a second window"
             else:
                 continue
             raise self.sheet.error(row.line, f"{row.file} {state}. {advice}")
 
-    def verdicts(self) -> dict[str, Verdict]:
-        """By id, those of the rows that are clear."""
-        fitted = [(self.fitting(row.file), row.verdict) for row in self.sheet.rows()]
-        return {thing: verdict for fits, verdict in fitted if verdict and len(fits) == 1 for thing in fits}
-
-    def set_verdicts(self, verdicts: Mapping[str, Verdict | None], names: Mapping[str, str]) -> list[Binding]:
-        """Write verdicts, by id, into the sheet; None takes one back. Returns the bindings, with the new rows'."""
+    def change(self, changes: Mapping[str, Decision], names: Mapping[str, str]) -> list[Binding]:
+        """Write decisions, by id, in place of the earlier ones. Returns the bindings, with those of the new cells."""
         self._check_sheet_is_there()
-        unwritten = {thing: verdict for thing, verdict in verdicts.items() if verdict}
-        for row in self.sheet.rows():
-            fits = list(self.fitting(row.file))
-            if len(fits) == 1 and fits[0] in verdicts:
-                self.sheet.set_verdict(row, verdicts[fits[0]])
-                unwritten.pop(fits[0], None)
-        bindings = self.standing_bindings()
-        used = {_key("file", row.file) for row in self.sheet.rows()}
-        for thing, verdict in unwritten.items():
-            cell = thing if _key("file", names[thing]) in used else names[thing]
-            self.sheet.add(cell, verdict)
-            used.add(_key("file", cell))
-            bindings.append((_key("file", cell), thing))
-        return sorted(bindings)
+        rows, bound = defaultdict[str, list[Row]](list), list[Binding]()
+        for row, thing, _ in self._resolved:
+            rows[thing].append(row)
+        used = {loosely(row.file.removeprefix("'")) for row in self.sheet.rows()}
+
+        def named(thing: str | None) -> str:
+            """By its name, unless that could mean another."""
+            if thing is None or thing not in names:
+                return thing or ""
+            is_clear = list(self.fitting(names[thing], "scene", is_new=True)) == [thing]
+            bound.append((_key("scene", cell := names[thing] if is_clear else thing), thing))
+            return cell
+
+        for thing, new in changes.items():
+            old, texts = self.by_id.get(thing, Decision()), dict[str, str]()
+            if new.verdict != old.verdict:
+                texts[DECISION] = new.verdict or ""
+            if new.joins != old.joins:
+                texts[SCENE] = named(new.joins)
+            if new.same_subject != old.same_subject:
+                texts[SAME_SUBJECT] = named(new.same_subject)
+            if new.window != old.window:
+                texts[WINDOW] = geometry(new.window) if new.window else ""
+            if texts and not rows[thing]:
+                cell = thing if loosely(names[thing]) in used else names[thing]
+                rows[thing].append(self.sheet.add(cell))
+                used.add(loosely(cell))
+                bound.append((_key("file", cell), thing))
+            for number, row in enumerate(rows[thing] if texts else ()):
+                self.sheet.fill(row, dict.fromkeys(texts, "") if number else texts)
+        return self.standing_bindings(bound)
 
     def forget(self, gone: set[str]) -> list[Binding]:
         """Take the photos, samples and scenes with these ids out of the sheet. Returns the bindings that remain."""

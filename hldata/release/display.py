@@ -4,9 +4,10 @@ import base64
 from collections.abc import Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 
-from hldata.imaging import Pixels, size_of
+from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.geometry import resize
 from hldata.imaging.png import encode_png
 from hldata.release.identity import stable_id
@@ -15,22 +16,30 @@ _PANEL = (384, 264)
 """The room for one picture, in pixels."""
 _GAP = 6
 _EXAMPLES = 4
+_JPEG_QUALITY = 88
 
 
-def _panel(image: Pixels) -> Pixels:
-    scale = min(1, *np.divide(_PANEL, size_of(image)))
+def within(image: Pixels, room: Size = _PANEL) -> Pixels:
+    """Reduced to fit, and never enlarged."""
+    scale = min(1, *np.divide(room, size_of(image)))
     return resize(image, (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))))
 
 
 def contact_sheet(rows: Iterable[Iterable[Pixels]]) -> Pixels:
     """Pictures in a grid on white, none enlarged."""
-    panels = [list(map(_panel, row)) for row in rows]
+    panels = [list(map(within, row)) for row in rows]
     width, height = np.max([size_of(panel) for row in panels for panel in row], axis=0) + _GAP
     sheet = np.full((len(panels) * height - _GAP, max(map(len, panels)) * width - _GAP, 3), 255, np.uint8)
     for down, row in enumerate(panels):
         for across, panel in enumerate(row):
             sheet[down * height :, across * width :][: panel.shape[0], : panel.shape[1]] = panel
     return sheet
+
+
+def encode_jpeg(image: Pixels) -> bytes:
+    """For pictures that are only looked at."""
+    stored = image[..., ::-1] if image.ndim == 3 else image
+    return bytes(cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1])
 
 
 def data_url(image: Pixels) -> str:

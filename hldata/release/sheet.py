@@ -1,15 +1,18 @@
 """`decisions.csv` as a file, as a spreadsheet or the review page saves it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from hldata.imaging.geometry import Box
 from hldata.release.csv_file import SEPARATORS, CsvFile, as_text, bare
 
 DECISIONS = "decisions.csv"
 HEADER = "source_file,decision,scene\n"
+DECISION, SCENE, SAME_SUBJECT, WINDOW = "decision", "scene", "same_subject_as", "window_px"
+"""The last two have titles that a user's own column of notes would not have."""
 
 Verdict: TypeAlias = Literal["accept", "reject", "reference"]
 _VERDICTS: dict[str, Verdict] = {
@@ -24,6 +27,13 @@ _NAME = r"(?:\.[a-z]\w{2,3}|[0-9a-f]{16})"
 """The end of a file's name, or an id."""
 _NAME_AND_DECISION = re.compile(rf"{_NAME}\W+(?:{'|'.join(_WORDS)})\b", re.IGNORECASE)
 _SWALLOWED_ROW = re.compile(rf"\n.*{_NAME}\"?\s*[{SEPARATORS}]", re.IGNORECASE)
+_GEOMETRY = re.compile(r"'?([1-9]\d{0,5}) *[x×] *([1-9]\d{0,5}) *\+ *(\d{1,6}) *\+ *(\d{1,6})", re.IGNORECASE)
+
+
+def geometry(box: Box) -> str:
+    """A box as `WIDTHxHEIGHT+LEFT+TOP`, which no spreadsheet takes for a number."""
+    left, top, right, bottom = box
+    return f"{right - left}x{bottom - top}+{left}+{top}"
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -36,27 +46,35 @@ def _is_name(cell: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A row that names something. With neither a verdict nor a scene, it is only a note."""
+    """A row that names something. If it decides nothing, it is only a note."""
 
     line: int
     file: str
     verdict: Verdict | None
     scene: str
+    same_subject: str
+    window: Box | None
     cells: list[str]
     """The sheet's own, so changing them changes it."""
 
     @property
+    def reshapes(self) -> bool:
+        """Whether it says something that only a photo in a scene can follow."""
+        return bool(self.scene or self.same_subject or self.window or self.verdict == "reference")
+
+    @property
     def is_note(self) -> bool:
-        return not (self.verdict or self.scene)
+        return not (self.verdict or self.reshapes)
 
 
 class Sheet(CsvFile):
     def __init__(self, root: Path) -> None:
         super().__init__(root, DECISIONS, HEADER, _is_header)
         self._header = header = list(map(bare, self._lines[self._first - 1][1]))
-        self._width, self._decision = len(header), header.index("decision")
+        self._decision = header.index(DECISION)
         self._file = next(header.index(name) for name in _FILE_COLUMNS if name in header)
-        self._scene = next((header.index(name) for name in ("scene", "sceneid") if name in header), None)
+        titles = [("scene_id", SCENE), *((each, each) for each in (DECISION, SCENE, SAME_SUBJECT, WINDOW))]
+        self._places = {column: header.index(bare(title)) for title, column in titles if bare(title) in header}
 
     def rows(self) -> list[Row]:
         """Raises for a line that may hold a decision which is in no row."""
@@ -74,8 +92,10 @@ class Sheet(CsvFile):
         return [row for row in rows if row]
 
     def _row(self, line: int, cells: list[str]) -> Row | None:
-        columns = (self._file, self._decision, self._scene)
-        file, said, scene = (cells[n].strip() if n is not None and n < len(cells) else "" for n in columns)
+        columns = (self._file, *map(self._places.get, (DECISION, SCENE, SAME_SUBJECT, WINDOW)))
+        file, said, scene, same, window = (
+            cells[n].strip() if n is not None and n < len(cells) else "" for n in columns
+        )
         word = bare(said)
         is_comment = file.startswith("#") and word not in _WORDS
         if is_comment or word == "decision" or not "".join(cells).strip():
@@ -88,7 +108,14 @@ class Sheet(CsvFile):
             raise self.error(line, f"{said!r} is no decision. Write accept, reject, reference or move.")
         if word in _MOVES and not scene:
             raise self.error(line, "move needs a scene. Give its id, or the name of any file in it.")
-        return Row(line, file, _VERDICTS.get(word), scene, cells) if file or said or scene else None
+        row = Row(line, file, _VERDICTS.get(word), scene, same, self._box(line, window) if window else None, cells)
+        return row if file or not row.is_note else None
+
+    def _box(self, line: int, cell: str) -> Box:
+        if not (found := _GEOMETRY.fullmatch(cell)):
+            raise self.error(line, f"{cell!r} is no window. Write WIDTHxHEIGHT+LEFT+TOP, such as 2048x1408+900+650.")
+        width, height, left, top = map(int, found.groups())
+        return left, top, left + width, top + height
 
     def _has_stray_decision(self, cells: list[str], *, has_own: bool) -> bool:
         """Whether the row's decision has slipped into another column, or a second row follows on its line."""
@@ -100,17 +127,32 @@ class Sheet(CsvFile):
                     return True
         return False
 
-    def add(self, name: str, verdict: Verdict) -> None:
-        cells = [""] * self._width
-        cells[self._file], cells[self._decision] = as_text(name), verdict
+    def add(self, name: str) -> Row:
+        """A row that is still to be filled."""
+        cells = [""] * len(self._header)
+        cells[self._file] = as_text(name)
         self._append(cells)
+        return Row(self._lines[-1][0], name, None, "", "", None, cells)
 
-    def set_verdict(self, row: Row, verdict: Verdict | None) -> None:
-        """A row that is left with only its name is dropped."""
-        if self._decision >= len(row.cells):
-            row.cells.extend([""] * (self._width - len(row.cells)))
-        row.cells[self._decision] = verdict or ""
-        if sum(bool(cell.strip()) for cell in row.cells) == 1:
+    def _place_of(self, column: str) -> int:
+        """A column that is lacking is added to the right of all cells, since some may have no title."""
+        if column not in self._places:
+            self._places[column] = max(len(cells) for _, cells in self._lines)
+            for titles, title in ((self._lines[self._first - 1][1], column), (self._header, bare(column))):
+                titles += [""] * (self._places[column] - len(titles)) + [title]
+        return self._places[column]
+
+    def fill(self, row: Row, texts: Mapping[str, str]) -> None:
+        """Write a row's cells, by column. A row that is left with only its name is dropped."""
+        cells = row.cells
+        places = {self._place_of(column): text for column, text in texts.items() if text or column in self._places}
+        cells.extend([""] * (len(self._header) - len(cells)))
+        for place, text in places.items():
+            cells[place] = as_text(text)
+        has_scene = SCENE in self._places and cells[self._places[SCENE]].strip()
+        if bare(cells[self._decision]) in ("", *_MOVES):
+            cells[self._decision] = "move" if has_scene else ""
+        if sum(bool(cell.strip()) for cell in cells) == 1:
             self.drop(row)
 
     def drop(self, row: Row) -> None:
@@ -122,5 +164,5 @@ class Sheet(CsvFile):
             for column, cell in enumerate(row.cells):
                 if column not in (self._file, self._decision) and is_secret(cell.strip()):
                     row.cells[column] = ""
-                    if column == self._scene:
-                        self.set_verdict(row, row.verdict)
+                    if column in self._places.values():
+                        self.fill(row, {})

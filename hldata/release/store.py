@@ -124,7 +124,7 @@ class Store:
         return replace(fate, split=released["split"]) if fate and released["subject_id"] in self.pins else fate
 
     def receipt(self, *asked: object) -> Receipt:
-        rows = [(row.file, row.verdict, row.scene) for row in Sheet(self.root).rows()]
+        rows = [(row.file, row.verdict, row.scene, row.same_subject, row.window) for row in Sheet(self.root).rows()]
         facts = [(row.names, row.values) for row in SceneSheet(self.root).rows()]
         return Receipt(self.work.folder / _RECEIPT, self.root, (*asked, rows, facts))
 

@@ -65,7 +65,7 @@ def outcome(shot: Shot, status: Status, reason: str | None = None, message: str 
 class Cutter:
     def __init__(self, scene: Scene, finder: SceneFinder, images: ImageStore, *, may_fuse: bool) -> None:
         self.scene, self.finder, self.settings, self.images = scene, finder, finder.settings, images
-        self.framer = Framer(scene, Frame.of(finder.settings))
+        self.framer = Framer(scene, Frame.of(finder.settings), finder.decisions)
         self.view_size = view_size(scene.base.size)
         self.is_labelled = scene.is_reference or (may_fuse and bool(scene.fused))
 

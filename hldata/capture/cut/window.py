@@ -1,6 +1,7 @@
 """One window for all of a scene's shots, in the pixels of its base picture."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +10,23 @@ from hldata.capture import limits
 from hldata.capture.compare.measure import Measured
 from hldata.capture.cut.lines import text_lines, whole_share
 from hldata.capture.scene import Scene
+from hldata.capture.shots import load_copy
 from hldata.imaging import Array, Size, Warp, size_of
-from hldata.imaging.geometry import Box, Frame, Window, interest_map, project, rescaling, shared_box, translation
+from hldata.imaging.geometry import (
+    MIN_SIDE,
+    Box,
+    Frame,
+    Window,
+    interest_map,
+    local_stretch,
+    project,
+    rescaling,
+    shared_box,
+    translation,
+)
 from hldata.imaging.glare import glare_mask
 from hldata.imaging.view import view_size
+from hldata.release.decisions import Decision
 
 _PLACES = 17
 """Tried along the side on which a crop can slide."""
@@ -25,10 +39,21 @@ def _sides(box: Box) -> Size:
     return max(1, right - left), max(1, bottom - top)
 
 
+def carried(box: Box | Array, warp: Warp) -> tuple[Array, Array]:
+    """The centre and the sides of the upright box that stands for `box` where `warp` takes it."""
+    edges = np.reshape(box, (2, 2))
+    centre, sides = edges.mean(axis=0) - 0.5, edges[1] - edges[0]
+    stretch = local_stretch(warp, centre)
+    is_turned = abs(stretch[0, 1]) > abs(stretch[0, 0])
+    sides = sides * np.linalg.norm(stretch, axis=0)
+    return project(warp, centre[None])[0] + 0.5, sides[::-1] if is_turned else sides
+
+
 @dataclass(frozen=True)
 class Framer:
     scene: Scene
     frame: Frame
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
 
     @cached_property
     def to_view(self) -> Warp:
@@ -71,9 +96,30 @@ class Framer:
             return shots[:-1] if without - with_it > limits.CUT_LINES_SHARE else shots
         return shots
 
+    def _asked_for(self, shared: Box) -> Box | None:
+        """The box that a decision draws on one of the shots, grown until nothing is enlarged, and within `shared`."""
+        base = self.scene.base
+        drawn = (
+            (box, each.picture.from_view @ each.warp @ self.to_view)
+            for each in (*self.scene.shots, Measured(base))
+            if (box := self.decisions.get(each.shot.id, Decision()).window)
+        )
+        if not (first := next(drawn, None)):
+            return None
+        centre, sides = carried(first[0], np.linalg.inv(first[1]))
+        if self.frame.size:
+            is_whole_frame = base.part is None
+            reduction = max(base.size) / max(size_of(load_copy(base.work, base.shot))) if is_whole_frame else 1
+            ratios = reduction * np.array(self.frame.size) / sides
+            sides *= max(1, ratios.min() if self.frame.fit == "pad" else ratios.max())
+        sides = np.minimum(np.ceil(sides.round(1)).clip(MIN_SIDE), _sides(shared))
+        left, top = np.rint(centre - sides / 2).clip(shared[:2], shared[2:] - sides).astype(int).tolist()
+        return left, top, left + int(sides[0]), top + int(sides[1])
+
     def window(self, shots: list[Measured]) -> Window:
         """It keeps the print, whole lines of it, and the glare."""
-        base, box = self.scene.base, self._box(shots)
+        base, shared = self.scene.base, self._box(shots)
+        box = self._asked_for(shared) or shared
         glare = np.zeros(view_size(base.size)[::-1], np.float32)
         for each in shots:
             if each.lift is not None and each.numbers.glare_area:  # Each shot's glare has an equal say, however small.

@@ -1,53 +1,34 @@
 """The review page's server. It answers only to its own page, on this machine."""
 
-import secrets
-import threading
+from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Blueprint, Flask, Response, abort, request, send_from_directory
 from pydantic import TypeAdapter, ValidationError
 
-from hldata.errors import HldataError
-from hldata.imaging import Pixels, size_of
-from hldata.imaging.colour import dark_channel
-from hldata.imaging.geometry import resize
+from hldata.errors import BusyError, HldataError
+from hldata.files import printable
 from hldata.imaging.png import encode_png
-from hldata.release.decisions import Decisions
-from hldata.release.info import Info
-from hldata.release.ledger import read_ledger
+from hldata.release.display import encode_jpeg
 from hldata.release.reader import Release
-from hldata.release.sheet import Sheet, Verdict
-from hldata.release.store import deciding
-from hldata.report.review.queue import Case, load_cases
-from hldata.report.views import difference, outlined
-from hldata.sources.walk import printable
+from hldata.report.review import search
+from hldata.report.review.cards import card
+from hldata.report.review.edits import Edit
+from hldata.report.review.pictures import Pictures
+from hldata.report.review.session import Session, key_of
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_THUMBNAIL = 128
-_CHANGES = TypeAdapter(dict[int, Verdict | None])
-
-
-def _draw(case: Case, view: str) -> Pixels:
-    """Raises `KeyError` for a view that the case does not have."""
-    shot = case.images["input"]()
-
-    def target() -> Pixels:
-        return resize(case.images["target"](), size_of(shot))
-
-    views = {
-        "input": lambda: shot,
-        "target": target,
-        "difference": lambda: difference(shot, target()),
-        "mask": lambda: outlined(shot, case.images["mask"]()[..., 0]),
-        "dark-input": lambda: dark_channel(shot),
-        "dark-target": lambda: dark_channel(target()),
-        "thumbnail": lambda: resize(shot, (_THUMBNAIL, max(1, min(512, _THUMBNAIL * len(shot) // shot.shape[1])))),
-    }
-    return views[view]()
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""Not guessed, since Windows takes its guesses from a registry that other programs change."""
+_KEPT = {"Cache-Control": "private, max-age=3600"}
+"""For pictures, whose addresses hold the release's edition."""
+_MOST_BYTES = 16 << 20
+_EDITS, _VALUES = TypeAdapter(list[Edit]), TypeAdapter(dict[str, dict[str, str | None]])
 
 
 def _refuse_strangers() -> None:
@@ -58,70 +39,122 @@ def _refuse_strangers() -> None:
         abort(403)
 
 
+def _protect(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _explain(error: Exception) -> Response:
+    """The page tries again after 423, Locked."""
+    status = 423 if isinstance(error, BusyError) else 400 if isinstance(error, ValidationError) else 409
+    return Response(printable(str(error)), status, mimetype="text/plain")
+
+
+def _static(name: str = "index.html") -> Response:
+    return send_from_directory(_STATIC, name, mimetype=_TYPES.get(Path(name).suffix))
+
+
+def _reading(session: Session) -> Blueprint:
+    routes = Blueprint("reading", __name__)
+
+    def pictures_of(shot_id: str, name: str) -> Pictures:
+        catalogue = session.state().catalogue
+        pictures = Pictures(catalogue, catalogue.shots.get(shot_id) or abort(404))
+        return pictures if name in pictures.names() else abort(404)
+
+    @routes.get("/found")
+    def found() -> dict[str, Any]:
+        """The ids of each scene, and of its shots that match."""
+        conditions = [each.partition("=")[::2] for each in request.args.getlist("where")]
+        scenes = search.found(session.state(), request.args.get("text", ""), conditions)
+        return {"scenes": [{"id": shots[0].scene_id, "shots": [shot.id for shot in shots]} for shots in scenes]}
+
+    @routes.get("/neighbours/<scene_id>")
+    def neighbours(scene_id: str) -> dict[str, Any]:
+        catalogue = session.state().catalogue
+        scenes = search.neighbours(catalogue, catalogue.scenes.get(scene_id) or abort(404))
+        return {"scenes": [{"id": each} for each in scenes]}
+
+    @routes.get("/choices")
+    def choices() -> dict[str, Any]:
+        return search.choices(session.state(), request.args["column"])
+
+    @routes.get("/cards")
+    def cards() -> list[dict[str, Any]]:
+        """Of these scenes, and of those of these shots."""
+        state = session.state()
+        shots, scenes = state.catalogue.shots, state.catalogue.scenes
+        asked = request.args.getlist("scene") + [shots[n].scene_id for n in request.args.getlist("shot") if n in shots]
+        return [card(state, scenes[each]) for each in asked if each in scenes]
+
+    @routes.get("/pictures/<shot_id>/thumbnail-<role>")
+    def thumbnail(shot_id: str, role: str) -> Response:
+        image = pictures_of(shot_id, f"thumbnail-{role}").thumbnail(role)
+        return Response(encode_jpeg(image), mimetype="image/jpeg", headers=_KEPT)
+
+    @routes.get("/pictures/<shot_id>/<name>")
+    def picture(shot_id: str, name: str) -> Response:
+        return Response(encode_png(pictures_of(shot_id, name).draw(name)), mimetype="image/png", headers=_KEPT)
+
+    @routes.get("/window/<shot_id>")
+    def window(shot_id: str) -> dict[str, Any]:
+        pictures = pictures_of(shot_id, "whole")
+        return pictures.window(session.state().plan.decision(pictures.shot).window)
+
+    return routes
+
+
+def _writing(session: Session) -> Blueprint:
+    routes = Blueprint("writing", __name__)
+
+    @routes.post("/edits")
+    def edits() -> list[dict[str, Any]]:
+        return session.edit(_EDITS.validate_python(request.get_json()))
+
+    @routes.post("/values")
+    def values() -> dict[str, Any]:
+        return {"earlier": session.describe(_VALUES.validate_python(request.get_json()))}
+
+    @routes.post("/apply")
+    def apply() -> dict[str, Any]:
+        request.get_json()  # Which no form of another site can send.
+        return session.apply()
+
+    return routes
+
+
 def create_app(release: Release) -> Flask:
-    ledger, maker = read_ledger(release), release.header.maker
-    app, cases, saving = Flask(__name__), load_cases(release, ledger), threading.Lock()
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
+    app, session, key = Flask(__name__, static_folder=None), Session(release), key_of(release.path)
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=_MOST_BYTES)
     app.before_request(_refuse_strangers)
-    names = {case.id: case.name for case in cases}
+    app.after_request(_protect)
+    for error in (HldataError, OSError, ValidationError):
+        app.register_error_handler(error, _explain)
+    for rule in ("/", "/static/<name>"):
+        app.add_url_rule(rule, view_func=_static)
+    for routes in (_reading(session), _writing(session)):
+        app.register_blueprint(routes, url_prefix=f"/{key}")
 
-    def decisions(info: Info, sheet: Sheet) -> Decisions:
-        return Decisions(sheet, info, ledger) if maker == "ingest" else Decisions(sheet, info, [], names)
-
-    Sheet(release.path).rows()  # A sheet that can't be read stops the command, not the first decision.
-    edition = secrets.token_hex(4)  # Cases are known by their place, which holds only while this server runs.
-
-    @app.after_request
-    def protect(response: Response) -> Response:
-        response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
-
-    @app.errorhandler(HldataError)
-    @app.errorhandler(OSError)
-    def explain(error: Exception) -> Response:
-        return Response(str(error), 409, mimetype="text/plain")
-
-    @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
-
-    @app.get("/cases")
-    def listing() -> dict[str, Any]:
-        verdicts = decisions(Release(release.path).header, Sheet(release.path)).verdicts()
-        rows = [
-            case.facts | {"name": case.name, "roles": list(case.images), "verdict": verdicts.get(case.id)}
-            for case in cases
-        ]
-        about = {"name": printable(release.path.resolve().name), "maker": maker, "edition": edition}
-        return about | {
-            "cases": [{key: value for key, value in row.items() if value not in (None, "")} for row in rows]
+    @app.get("/status")
+    def status() -> dict[str, Any]:
+        """The page asks every second. `edition` changes with the release's tables, and `revision` with anything."""
+        revision, state = session.revision(), session.state()
+        catalogue = state.catalogue
+        return {
+            "key": key,
+            "name": printable(release.path.resolve().name),
+            "edition": catalogue.edition,
+            "revision": revision,
+            "isIngested": catalogue.is_ingested,
+            "isApplying": session.is_applying,
+            "problems": list(map(printable, state.problems.values())),
+            "shots": len(catalogue.shots),
+            "scenes": len(catalogue.scenes),
+            "decided": len(state.plan.decisions),
+            "waiting": state.plan.waiting,
+            "columns": search.columns(state),
+            "ownColumns": search.own_columns(state),
         }
-
-    @app.get(f"/{edition}/<int:number>/<view>")
-    def picture(number: int, view: str) -> Response:
-        try:
-            image = _draw(cases[number], view)
-        except LookupError:
-            abort(404)
-        return Response(encode_png(image), mimetype="image/png", headers={"Cache-Control": "private, max-age=3600"})
-
-    @app.post(f"/{edition}/decisions")
-    def decide() -> tuple[str, int]:
-        try:
-            changes = _CHANGES.validate_python(request.get_json())
-        except ValidationError:
-            abort(400)
-        for number, verdict in changes.items():
-            if not 0 <= number < len(cases) or not cases[number].images:
-                abort(400)
-            if verdict == "reference" and maker != "ingest":
-                abort(400)
-        with saving, deciding(release.path) as (info, sheet):
-            if info.withdrawn != release.header.withdrawn:
-                raise HldataError("A subject was withdrawn meanwhile. Start hldata review again.")
-            verdicts = {cases[number].id: verdict for number, verdict in changes.items()}
-            info.bindings = decisions(info, sheet).set_verdicts(verdicts, names)
-        return "", 204
 
     return app

@@ -1,0 +1,97 @@
+// What the buttons that decide do, to the chosen shots or scenes. What one would cost is shown first.
+import { askValues, confirmed, pickScene } from "./dialogs.js";
+import { counted } from "./dom.js";
+import { chosenScenes } from "./grid.js";
+import { place, update } from "./place.js";
+import { saveEdit, saveValues } from "./saving.js";
+import { chosenShots, go, openCard } from "./scene.js";
+import { cardOf, load } from "./scenes.js";
+import { askWindow } from "./window.js";
+
+const VERBS = { accept: "Accept", reject: "Reject", reference: "Make reference", clear: "Clear", move: "Move", split: "Split off" };
+const CARDS_AT_ONCE = 200; // In one address.
+
+const offering = (name) => chosenShots().filter((shot) => shot.offers.includes(name));
+const sceneIds = () => (place.shot ? [openCard()?.id] : chosenScenes()).filter((id) => id && cardOf(id)?.subject !== null);
+
+// A window is best drawn on a shot that is released, since it is known where the present one lies there.
+function windowShot() {
+  const shots = [...chosenShots(), ...(openCard()?.shots ?? [])].filter((shot) => shot.offers.includes("window"));
+  return shots.find((shot) => shot.changes.includes("window")) ?? shots.find((shot) => shot.status === "input") ?? shots[0];
+}
+
+export function isPossible(name) {
+  if (name === "reference" && chosenShots().length > 1) return false;
+  if (name in VERBS) return offering(name).length > 0;
+  return name === "window" ? Boolean(windowShot()) : sceneIds().length > 0;
+}
+
+async function edit(name, extra = {}) {
+  const shots = offering(name);
+  const costs = shots.map((shot) => shot.costs[name]).filter(Boolean);
+  if (costs.length && !(await confirmed(VERBS[name], costs))) return false;
+  saveEdit({ do: name, shots: shots.map((shot) => shot.id), ...extra });
+  update({ selectedShots: [] });
+  return true;
+}
+
+async function judge(verdict) {
+  const isOfOne = !place.selectedShots.length;
+  if ((await edit(verdict)) && isOfOne) go(1);
+}
+
+async function move() {
+  const card = await pickScene(`Move ${counted(offering("move").length, "shot")} to…`, openCard(), [openCard().id]);
+  if (card) edit("move", { to: card.shots[0].id });
+}
+
+async function cardsOf(ids) {
+  for (let start = 0; start < ids.length; start += CARDS_AT_ONCE) await load(ids.slice(start, start + CARDS_AT_ONCE));
+  return ids.map(cardOf).filter(Boolean);
+}
+
+function costsOfJoining(name, cards) {
+  const splits = [...new Set(cards.map((card) => card.values.split))];
+  const areSeveral = new Set(cards.map((card) => card.subject)).size > 1;
+  return [
+    areSeveral && "They become one subject. Once that is applied, it can't be taken back.",
+    splits.length > 1 && `They are in ${splits.join(" and ")}, so the subject goes to train.`,
+    name === "merge" && `The shots of ${counted(cards.length, "scene")} get one reference. Any that do not line up with it are rejected.`,
+  ];
+}
+
+// Several selected scenes join the first. A single one joins the scene that is picked.
+async function join(name, verb, question) {
+  const own = await cardsOf(sceneIds());
+  const [host, ...guests] = own.length > 1 ? own : [await pickScene(question, own[0], [own[0].id]), ...own];
+  if (!host || !(await confirmed(verb, costsOfJoining(name, [host, ...guests])))) return;
+  saveEdit({ do: name, shots: guests.map((card) => card.shots[0].id), to: host.shots[0].id });
+  update({ selectedScenes: [] });
+}
+
+async function frame() {
+  const shot = windowShot();
+  const answer = await askWindow(shot);
+  if (answer) saveEdit({ do: "window", shots: [shot.id], ...answer });
+}
+
+async function describe() {
+  const ids = sceneIds();
+  const cards = ids.length > CARDS_AT_ONCE ? [] : await cardsOf(ids);
+  const shared = Object.entries(cards[0]?.values ?? {}).filter(([column, text]) => cards.every((card) => card.values[column] === text));
+  const cells = await askValues(ids.length, Object.fromEntries(shared));
+  if (cells) saveValues(Object.fromEntries(ids.map((id) => [id, cells])));
+}
+
+export const decisions = {
+  accept: () => judge("accept"),
+  reject: () => judge("reject"),
+  reference: () => judge("reference"),
+  clear: () => edit("clear"),
+  move,
+  split: () => edit("split"),
+  merge: () => join("merge", "Merge", "Merge this scene into…"),
+  same: () => join("same", "Mark as one subject", "This scene shows the same subject as…"),
+  window: frame,
+  describe,
+};
