@@ -80,7 +80,7 @@ def time_commands(scratch: Path, scenes: int) -> None:
         "open, one sample": lambda: hldata.open(release)[0],
         "dataset, one item": lambda: dataset[0],
         "replay": lambda: hldata.replay(opened, first),
-        "review, to its list": lambda: create_app(opened).test_client().get("/cases"),
+        "review, to its status": lambda: create_app(opened).test_client().get("/status"),
     }
     for name, function in functions.items():
         print(f"{name:<29}{milliseconds(function, 5) / 1000:9.3f}")

@@ -78,13 +78,13 @@ class Pipeline:
     def _bringing_ids(self) -> dict[str, FileRecord]:
         """A photo that is moved to another scene, or back, takes that scene's ids and brings none.
 
-        One that is said to show the same subject brings them, so that the two subjects are joined.
+        One that is said to show the same subject brings them, so that the two subjects are joined for good.
         """
 
         def is_guest(key: str, file: FileRecord) -> bool:
             decision = self.decisions.get(key, Decision())
             if not decision.joins:
-                return "move" in (file.decided or "")
+                return "move" in (file.decided or "") and "same_subject" not in (file.decided or "")
             return not (decision.joins.startswith(NEW_SCENE) or decision.same_subject)
 
         files = {key: file for key, file in self.released.files.items() if not is_guest(key, file)}

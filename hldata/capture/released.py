@@ -63,7 +63,8 @@ class Released:
             "pixels": bool(file.checksums and file.checksums[0] != photo.checksums[0]),
             "images": not all(self.release.locate(name).exists() for name in images if name),  # type: ignore[union-attr]
             "name": is_newly_named and file.status != "reference",
-            "taken back": any(word not in (verdict, "move", *windows) for word in was) and verdict != "reject",
+            "taken back": any(word not in (verdict, "move", "same_subject", *windows) for word in was)
+            and verdict != "reject",
             "window": windows != ([geometry(decision.window)] if decision and decision.window else []),
             "rejected": verdict == "reject" and (file.status == "reference" or (is_fused and sample is not None)),
             "accepted": verdict == "accept" and file.status == "rejected",

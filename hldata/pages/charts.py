@@ -25,9 +25,9 @@ def ranking(counts: Counter[str]) -> Bars:
     return sorted(counts.items(), key=lambda bar: (-bar[1], bar[0]))
 
 
-def degradation_charts(glare_areas: ArrayLike, blur_radii: ArrayLike) -> dict[str, Bars]:
+def degradation_charts(glare_areas: ArrayLike, blur_radii: ArrayLike, counted: str) -> dict[str, Bars]:
     glare, blur = np.asarray(glare_areas, float), np.asarray(blur_radii, float)
     return {
-        "Glare, % of the frame, where there is any": histogram(100 * glare[glare > 0], GLARE_EDGES),
-        "Blur radius, px, where there is any": histogram(blur[blur > 0], BLUR_EDGES),
+        f"{counted} with glare, by the % of the frame that it covers": histogram(100 * glare[glare > 0], GLARE_EDGES),
+        f"{counted} with blur, by its radius in pixels": histogram(blur[blur > 0], BLUR_EDGES),
     }

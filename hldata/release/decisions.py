@@ -55,7 +55,8 @@ def applied(decision: Decision | None) -> str | None:
     """A decision as the ledger records it, so that it is seen when its row is taken out again."""
     if decision is None:
         return None
-    words = [decision.verdict, decision.joins and "move", decision.window and geometry(decision.window)]
+    words = [decision.verdict, decision.joins and "move", decision.same_subject and "same_subject"]
+    words.append(decision.window and geometry(decision.window))
     return " ".join(filter(None, words)) or None
 
 

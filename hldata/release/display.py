@@ -1,4 +1,4 @@
-"""Samples as pictures: in a notebook, and on a dataset card."""
+"""Samples as pictures: in a notebook, on a page, and on a dataset card."""
 
 import base64
 from collections.abc import Iterable
@@ -40,6 +40,10 @@ def encode_jpeg(image: Pixels) -> bytes:
     """For pictures that are only looked at."""
     stored = image[..., ::-1] if image.ndim == 3 else image
     return bytes(cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1])
+
+
+def jpeg_url(image: Pixels) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(encode_jpeg(image)).decode()}"
 
 
 def data_url(image: Pixels) -> str:

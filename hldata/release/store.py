@@ -149,7 +149,7 @@ class Store:
         for draft in staging.glob("*.draft"):
             draft.unlink()
         info.withdrawn, info.withdrawn_pictures = sorted(self.withdrawn.marks), list(self.withdrawn.pictures)
-        (staging / PAGE).write_bytes(self._page.render(info, self.summary).encode(errors="backslashreplace"))
+        (staging / PAGE).write_bytes(self._page.render(info, self.summary, self.root).encode(errors="backslashreplace"))
         info.checksums = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
         unused = [*self.images.unused(self._images_used), *_unused_work(self.work.folder, keep)]
         (staging / _UNUSED).write_text("\n".join(unused))

@@ -8,6 +8,9 @@ from hldata.checks.pairs import MOST_BRIGHTER, MOST_SHARPER, MOST_SHIFT, MOST_TO
 from hldata.imaging.geometry import Frame
 from hldata.pages import render_page
 from hldata.pages.charts import degradation_charts, histogram
+from hldata.release.reader import Release
+from hldata.release.schema import MANIFEST
+from hldata.report.audit_checks import audit_checks
 from hldata.report.embedding import picture
 from hldata.report.views import difference
 from hldata.sources.dataset import Item
@@ -15,11 +18,13 @@ from hldata.sources.load import load_item
 
 _WORST, _LISTED = 3, 200
 _LIMITS = {"shift": MOST_SHIFT, "tone": MOST_TONE, "sharper_share": MOST_SHARPER, "brighter_share": MOST_BRIGHTER}
-_TARGET_FLAWS = {
+_FLAWS = {
+    "shift": "It is misaligned by {:.2f} px.",
+    "tone": "Its tone differs by {:.1f} levels.",
     "sharper_share": "It is sharper than its target.",
     "brighter_share": "Its target has glare of its own.",
 }
-_RELATIONS = {"duplicate_of": "The same input as", "same_target_as": "The same target as", "leaks_with": "Leaks with"}
+_RELATIONS = {"leaks_with": "Leaks with", "duplicate_of": "The same input as", "same_target_as": "The same target as"}
 
 
 def _panels(item: Item) -> dict[str, str]:
@@ -29,20 +34,51 @@ def _panels(item: Item) -> dict[str, str]:
     return {"Input": picture(loaded.input), "Target": picture(loaded.target), "Difference, times 4": picture(apart)}
 
 
-def audit_page(summary: dict[str, Any], pairs: pd.DataFrame, items: list[Item]) -> str:
+def _with_photo_names(pairs: pd.DataFrame, release: Release) -> pd.DataFrame:
+    """A release's images are named after their content, which tells nobody which photo is meant."""
+    rows = release.rows(MANIFEST, ["id", "input", "source_file"])
+    is_photo = release.header.maker == "ingest"
+    names = {row["input"]: row["source_file"] if is_photo else _sample_name(row) for row in rows}
+    return pairs.assign(**{column: pairs[column].map(names) for column in ("input", *_RELATIONS)})
+
+
+def _sample_name(row: dict[str, Any]) -> str:
+    """Several samples may be made of one photo."""
+    return f"{row['source_file']}, sample {row['id']}" if row["source_file"] else str(row["id"])
+
+
+def _notes(pairs: pd.DataFrame) -> list[tuple[str, str]]:
+    """The gravest first."""
+    notes = [(name, "Its target shows something else.") for name in pairs.loc[pairs["mismatched"], "input"]]
+    for column, words in ({"error": ""} | _RELATIONS).items():
+        notes += [(name, f"{words} {other}") for name, other in pairs[["input", column]].dropna().to_numpy()]
+    for column, words in _FLAWS.items():
+        flawed = pairs.loc[pairs[column] > _LIMITS[column], ["input", column]]
+        notes += [(name, words.format(figure)) for name, figure in flawed.to_numpy()]
+    return notes
+
+
+def audit_page(summary: dict[str, Any], pairs: pd.DataFrame, items: list[Item], release: Release | None) -> str:
+    pairs = pairs if release is None else _with_photo_names(pairs, release)
+    tenths = [n / 10 for n in range(10)]
     plots = {
-        "Misalignment, px": histogram(pairs["shift"], (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)),
-        "Tone difference outside glare, levels": histogram(pairs["tone"], (0, 0.5, 1, 2, 3, 5, 10, 20)),
-        **degradation_charts(pairs["glare_area"], pairs["blur_radius"]),
-        "Mean dark channel in glare": histogram(pairs["dark_glare"], [n / 10 for n in range(10)]),
-        "Mean dark channel outside glare": histogram(pairs["dark_other"], [n / 10 for n in range(10)]),
+        "Pairs, by misalignment in pixels": histogram(pairs["shift"], (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)),
+        "Pairs, by levels of tone difference outside glare": histogram(pairs["tone"], (0, 0.5, 1, 2, 3, 5, 10, 20)),
+        **degradation_charts(pairs["glare_area"], pairs["blur_radius"], "Pairs"),
+        "Inputs, by their mean dark channel in glare": histogram(pairs["dark_glare"], tenths),
+        "Inputs, by their mean dark channel outside glare": histogram(pairs["dark_other"], tenths),
     }
     excess = (pairs[list(_LIMITS)] / pd.Series(_LIMITS)).max(axis=1)
     worst = excess.mask(pairs["mismatched"], float("inf")).dropna().nlargest(_WORST).index
-    cases = [pairs.loc[n].dropna().to_dict() | {"panels": _panels(items[n])} for n in worst]
-    notes = [(name, "Its target shows something else.") for name in pairs.loc[pairs["mismatched"], "input"]]
-    for column, words in _TARGET_FLAWS.items():
-        notes += [(name, words) for name in pairs.loc[pairs[column] > _LIMITS[column], "input"]]
-    for column, words in (_RELATIONS | {"error": ""}).items():
-        notes += [(name, f"{words} {other}") for name, other in pairs[["input", column]].dropna().to_numpy()]
-    return render_page("audit.html", audit=summary, plots=plots, cases=cases, notes=notes[:_LISTED], noted=len(notes))
+    unmeasured = pairs[["shift", "tone", "error"]].isna().all(axis=1) & ~pairs["mismatched"]
+    notes, is_release = _notes(pairs), release is not None
+    return render_page(
+        "audit.html",
+        audit=summary,
+        is_release=is_release,
+        checks=audit_checks(summary, int(unmeasured.sum()), is_release=is_release),
+        plots=plots,
+        cases=[pairs.loc[n].dropna().to_dict() | {"panels": _panels(items[n])} for n in worst],
+        notes=notes[:_LISTED],
+        noted=len(notes),
+    )

@@ -57,7 +57,7 @@ def audit(source: PathArg, out: PathArg | None = None, **options: Any) -> dict[s
         summary: dict[str, Any] = identity | {"layout": dataset.layout, "unpaired": unpaired} | summarise(pairs)
         summary["personal_data"] = _personal_data(dataset.release, set(pairs["subject"]) if settings.count else None)
         table = as_csv(pairs.drop(columns=[name for name in pairs if str(name).endswith("_square")]), 4)
-        page = audit_page(summary, pairs, items).encode()
+        page = audit_page(summary, pairs, items, dataset.release).encode()
         summary["pairs_sha256"] = hashlib.sha256(table).hexdigest()
         if (folder / _PAIRS).exists() and checksum(folder / _PAIRS) not in (
             earlier.get("pairs_sha256"),

@@ -31,10 +31,13 @@ def test_releases_open_whole(old):
         assert len(list(release)) == len(release.dataset()) == count and hldata.verify(release.path)
         assert hldata.export(release.path, old / f"{name}-export", format="hf").samples == count
         assert hldata.subset(release.path, old / f"{name}-subset").samples == count
-    cases = create_app(hldata.open(old / "captured")).test_client().get("/cases").json["cases"]
-    assert [(case["name"], case["roles"]) for case in cases if "verdict" in case] == [
-        ("IMG_0002.JPG", ["input", "target"])
-    ]
+    client = create_app(hldata.open(old / "captured")).test_client()
+    key = client.get("/status").json["key"]
+    (scene,) = client.get(f"/{key}/found?where=decision=reject").json["scenes"]
+    (card,) = client.get(f"/{key}/cards?scene={scene['id']}").json
+    (shot,) = (shot for shot in card["shots"] if shot["verdict"])
+    assert (shot["name"], list(shot["captions"])) == ("IMG_0002.JPG", ["shot", "other"])
+    assert client.get(f"/{key}/pictures/{shot['id']}/difference").status_code == 200
 
 
 def test_a_captured_release_is_added_to_without_its_sources(old):

@@ -1,40 +1,48 @@
-import shutil
+"""The review page in Chromium, from a decision through to the release and the training set."""
+
+import mimetypes
 import threading
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import hldata
-from helpers import edit_manifest
+from helpers import camera_card, decide, describe, edit_manifest
+from hldata.outputs import locked
 from hldata.report.review import review_server
-from hldata.report.review.app import create_app
 
 MARKUP = "club/<img onerror=alert(1) src=x>.jpg"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+@contextmanager
+def serving(root):
+    server = review_server(root)
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}/"
+    server.shutdown()
+    server.server_close()
 
 
 @contextmanager
-def reviewing(browser, release):
-    server, page, troubles = review_server(release.path), browser.new_page(), []
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    address = f"http://127.0.0.1:{server.port}/"
+def tab(browser, address):
+    page, troubles = browser.new_page(), []
+    page.set_default_timeout(10_000)
     page.on("dialog", troubles.append)
     page.on("pageerror", troubles.append)
     page.on("request", lambda request: request.url.startswith(address) or troubles.append(request.url))
     page.goto(address)
-    page.wait_for_selector(".row")
+    page.wait_for_selector(".card")
     yield page
     page.close()
-    server.shutdown()
     assert troubles == []
+
+
+@contextmanager
+def reviewing(browser, root):
+    with serving(root) as address, tab(browser, address) as page:
+        yield page
 
 
 def press(page, *keys):
@@ -43,102 +51,242 @@ def press(page, *keys):
     expect(page.locator("#saved")).not_to_have_text("Saving…")
 
 
-def test_decisions_are_saved_at_once_and_applied_by_ingest(browser, captured):
-    sheet = captured.path / "decisions.csv"
-    with reviewing(browser, captured) as page:
-        expect(page.locator("#name")).to_have_text("club/shaken.jpg")
-        expect(page.locator("#message")).to_contain_text("The camera shook")
+def open_shot(page, name):
+    if page.is_visible("#scene"):
+        press(page, "Escape")
+    page.fill("#search", name)
+    expect(page.locator("#count")).to_contain_text(", 1 shot")
+    page.click("#cards .card")
+    expect(page.locator("#name")).to_have_text(name)
+
+
+def answer(page, label):
+    page.locator("dialog button", has_text=label).click()
+    press(page)
+
+
+def apply(page):
+    page.click("[data-do=apply]")
+    expect(page.locator("#notice")).to_contain_text("Applied", timeout=60_000)
+    press(page)
+
+
+def rows(root):
+    return (root / "decisions.csv").read_text().splitlines()[1:]
+
+
+def files(root):
+    return hldata.open(root).files.set_index("source_file")
+
+
+def trained_on(root, **options):
+    names = files(root).reset_index().set_index("photo_id")["source_file"]
+    return {names[item["id"]] for item in hldata.open(root).dataset("train", **options)}
+
+
+def test_a_stray_shot_is_moved_and_applied_without_its_card(browser, muddled):
+    before = trained_on(muddled)
+    with reviewing(browser, muddled) as page:
+        press(page, "Enter")
+        expect(page.locator("#name")).to_have_text("a/stray.jpg")  # The least certain of all.
+        expect(page.locator("[data-do=accept]")).to_be_disabled()
+        press(page, "a", "v")
+        page.keyboard.type("b/")
+        expect(page.locator("dialog .card")).to_have_count(1)
+        press(page, "Enter")
+        expect(page.locator("#verdict")).to_have_text("moves to b/0.jpg · to apply")
+        open_shot(page, "b/shaken.jpg")
         press(page, "a")
-        assert sheet.read_text().splitlines()[1:] == ["club/shaken.jpg,accept,"]
-        page.click(".row[title='=1+1.jpg']")
+        open_shot(page, "c/1.jpg")
         press(page, "r")
-        page.locator(".row", has_text="onerror").click()
-        expect(page.locator("#name")).to_have_text(MARKUP)
-        press(page, "m")
-        assert f"{MARKUP},reference," in sheet.read_text()
-        press(page, "u")
-        expect(page.locator("#name")).to_have_text(MARKUP)
+        assert rows(muddled) == ["a/stray.jpg,move,b/0.jpg", "b/shaken.jpg,accept,", "c/1.jpg,reject,"]
+        apply(page)
+        expect(page.locator("#notice")).to_contain_text("2 pairs gained, 1 lost")
+        open_shot(page, "a/stray.jpg")
+        expect(page.locator("figcaption")).to_have_text(["Input", "Target, captured"])
+        expect(page.locator("#stage img").last).to_have_js_property("naturalWidth", 96)
+        expect(page.locator("[data-do=apply]")).to_be_disabled()
+    assert trained_on(muddled) == before - {"c/1.jpg"} | {"a/stray.jpg", "b/shaken.jpg"}
+
+
+def test_scenes_are_split_joined_and_described(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        open_shot(page, "a/2.jpg")
+        page.click(".tile[title='a/3.jpg']", modifiers=["Control"])
+        press(page, "s", "Escape")
+        page.fill("#search", "1.jpg")
+        expect(page.locator("#count")).to_have_text("3 of 3 scenes, 3 shots")
+        for name in ("b/0.jpg", "c/0.jpg"):
+            page.get_by_label(f"Select {name}").click()
+        press(page, "t")
+        page.get_by_label("New column").fill("Light source")
+        page.get_by_label("Its value").fill("torch")
+        answer(page, "Save")
+        assert trained_on(muddled, where={"light_source": "torch"}) == {"b/1.jpg", "b/2.jpg", "c/1.jpg", "c/2.jpg"}
+        press(page, "l")
+        answer(page, "Mark as one subject")
+        apply(page)
+        page.select_option("#column", "light_source")
+        page.select_option("#value select", "torch")
+        expect(page.locator("#count")).to_have_text("2 of 4 scenes, 2 shots")
+    scenes, subjects = files(muddled)["scene_id"], files(muddled)["subject_id"]
+    assert scenes["a/2.jpg"] == scenes["a/3.jpg"] != scenes["a/1.jpg"] and subjects["a/2.jpg"] == subjects["a/1.jpg"]
+    assert subjects["b/1.jpg"] == subjects["c/1.jpg"] != subjects["a/1.jpg"] and scenes["b/1.jpg"] != scenes["c/1.jpg"]
+
+
+def test_the_window_that_is_drawn_is_the_one_that_is_released(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        open_shot(page, "c/1.jpg")
+        press(page, "w")
+        page.get_by_label("Size").fill("144")
+        page.focus(".photo")
+        press(page, *["ArrowRight"] * 10)
+        photo, outline = (page.locator(name).bounding_box() for name in (".photo", ".outline"))
+        press(page, "Enter")
+        apply(page)
+    corner = np.array([outline[axis] - photo[axis] for axis in "xy"]) * 256 / photo["width"]
+    warp = np.reshape(hldata.open(muddled).samples.set_index("source_file")["warp"]["c/2.jpg"], (3, 3))
+    assert corner[0] == pytest.approx((256 - 144) / 2 + 25.6, abs=3)
+    assert warp[:2, 2] == pytest.approx(corner, abs=1.5) and warp[0, 0] == pytest.approx(144 / 96, abs=0.02)
+
+
+def test_a_reload_keeps_the_filters_the_place_the_view_and_undo(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        page.select_option("#column", "glare_area")
+        page.fill("#value input", "> 0.1%")
+        press(page, "Enter")
+        expect(page.locator("#count")).to_have_text("3 of 3 scenes, 7 shots")
+        press(page, "ArrowRight", "Enter")
+        rejected = page.inner_text("#name")
+        press(page, "r", "3", "z")
+        shown, position = page.inner_text("#name"), page.inner_text("#position")
         page.reload()
-        expect(page.locator("#count")).to_have_text("2 of 6 decided")
-    assert sheet.read_text().splitlines()[1:] == ["club/shaken.jpg,accept,", "'=1+1.jpg,reject,"]
-    hldata.ingest(captured.path.with_name("photos"), captured.path)
-    statuses = hldata.open(captured.path).files.set_index("source_file")["status"]
-    assert list(statuses[["club/shaken.jpg", "=1+1.jpg"]]) == ["input", "rejected"]
+        expect(page.locator("#name")).to_have_text(shown)
+        expect(page.locator("#position")).to_have_text(position)
+        expect(page.locator("#stage")).to_have_class("wipe zoomed")
+        assert rows(muddled) == [f"{rejected},reject,"] and shown != rejected
+        press(page, "u")
+        expect(page.locator("#name")).to_have_text(rejected)
+        expect(page.locator("#decided")).to_have_text("0 of 12 shots decided")
+        page.go_back()
+        expect(page.locator(".chip")).to_have_text("glare area: > 0.1% ✕")
+    assert rows(muddled) == []
 
 
-def test_filters_views_and_zoom(browser, captured):
-    with reviewing(browser, captured) as page:
-        page.select_option("[name=reason]", "shake")
-        expect(page.locator(".row")).to_have_count(1)
-        page.select_option("[name=reason]", "")
-        page.select_option("[name=kind]", "highlight")
-        page.select_option("[name=split]", "train")
-        expect(page.locator(".row")).to_have_count(2)
-        layers = [["input", "target"]] * 3 + [["difference"], ["mask"], ["dark-input", "dark-target"]]
+def test_the_page_follows_an_ingest_and_a_restart(browser, muddled):
+    first_run = serving(muddled)
+    with tab(browser, first_run.__enter__()) as page:
+        open_shot(page, "b/shaken.jpg")
+        decide(muddled, "b/shaken.jpg,accept")
+        camera_card(muddled.with_name("card"), 7, 1)
+        hldata.ingest(muddled.with_name("card"), muddled)
+        expect(page.locator("figcaption")).to_have_text(["Input", "Target, captured"])
+        expect(page.locator("#decided")).to_have_text("1 of 15 shots decided")
+        first_run.__exit__(None, None, None)
+        page.keyboard.press("r")
+        expect(page.locator("#trouble")).to_contain_text("does not answer")
+        with serving(muddled):
+            with locked(muddled):
+                expect(page.locator("#trouble")).to_contain_text("Another hldata command")
+            expect(page.locator("#saved")).to_have_text("Saved")
+            expect(page.locator("#trouble")).to_be_hidden()
+            expect(page.locator("#stage img").first).to_have_js_property("naturalWidth", 96)
+    assert rows(muddled) == ["b/shaken.jpg,reject,,"]
+
+
+def test_one_gesture_makes_one_decision_and_typing_none(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        for control in ("#column", "#search"):
+            page.focus(control)
+            page.keyboard.type("r")
+        expect(page.locator("#count")).to_have_text("1 of 3 scenes, 1 shot")
+        page.fill("#search", "")
+        expect(page.locator("#count")).to_have_text("3 scenes, 12 shots")
+        press(page, "Enter", "Enter", "t")
+        page.keyboard.type("r")
+        press(page, "Escape")
+        expect(page.locator("dialog")).to_have_count(0)
+        page.dblclick("[data-do=reject]")
+        press(page, "Enter")
+        assert len(rows(muddled)) == 1
+        page.keyboard.down("r")
+        page.keyboard.down("r")
+        press(page)
+    assert len(rows(muddled)) == 2
+
+
+def test_costs_are_shown_and_the_later_reference_stands(browser, muddled):
+    with serving(muddled) as address, tab(browser, address) as one, tab(browser, address) as other:
+        open_shot(one, "b/0.jpg")
+        press(one, "r")
+        expect(one.locator("dialog")).to_contain_text("b/0.jpg is the target of 2 pairs")
+        press(one, "Enter")
+        assert rows(muddled) == []
+        open_shot(one, "b/shaken.jpg")
+        open_shot(other, "b/1.jpg")
+        press(one, "m")
+        press(other, "m")
+        expect(one.locator("dialog")).to_contain_text("is shaken. The scene's 2 pairs will probably be lost")
+        answer(one, "Make reference")
+        answer(other, "Make reference")
+        assert rows(muddled) == ["b/1.jpg,reference,"]
+        expect(one.locator("#verdict")).to_be_empty()
+
+
+def test_the_spot_holds_across_views_and_keys_pan_and_wipe(browser, captured, monkeypatch):
+    def spot():
+        """The middle of what is in sight, as shares of the picture, and the zoom."""
+        frame, image = (page.locator(f"#stage {name}").first.bounding_box() for name in (".frame", "img"))
+        middle = [
+            (frame[at] + frame[side] / 2 - image[at]) / image[side] for at, side in (("x", "width"), ("y", "height"))
+        ]
+        return pytest.approx([*middle, image["width"] / frame["width"]], abs=0.01)
+
+    monkeypatch.setattr(mimetypes, "guess_type", lambda *_, **__: ("text/plain", None))  # As a Windows registry may.
+    with reviewing(browser, captured.path) as page:
+        open_shot(page, MARKUP)
+        page.mouse.move(0, 0)
+        press(page, "z", "z", "Shift+ArrowRight", "Shift+ArrowRight", "Shift+ArrowUp")
+        layers = [["shot", "other"]] * 3 + [["difference"], ["mask"], ["dark-shot", "dark-other"]]
         for key, names in enumerate(layers, 1):
             press(page, str(key))
-            images = page.locator("#stage img").all()
-            assert [image.get_attribute("alt") for image in images] == names
-            for image in images:
-                expect(image).to_have_js_property("naturalWidth", 512)
-        width = images[0].bounding_box()["width"]
-        press(page, "z")
-        assert images[0].bounding_box()["width"] == pytest.approx(2 * width)
+            page.mouse.move(100 * key, 300)
+            assert [image.get_attribute("alt") for image in page.locator("#stage img").all()] == names
+            expect(page.locator("#stage img").last).to_have_js_property("naturalWidth", 512)
+            assert spot() == [0.575, 0.4625, 4]
+        press(page, ".", ".")
+        expect(page.locator("#stage .frame div + div")).to_have_css("clip-path", "inset(0px 0px 0px 60%)")
 
 
-def test_a_failed_save_is_shown_and_taken_back(browser, captured):
-    with reviewing(browser, captured) as page:
-        (captured.path / "decisions.csv").write_text("no header")
+def test_a_failed_save_is_shown_and_taken_back(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        open_shot(page, "c/1.jpg")
+        (muddled / "decisions.csv").write_text("no header")
+        describe(muddled, "scene,split", "c,sometimes")
         press(page, "r")
-        expect(page.locator("#error")).to_contain_text("has no header")
-        expect(page.locator("#count")).to_have_text("0 of 6 decided")
+        expect(page.locator("#notice")).to_contain_text("has no header")
+        expect(page.locator("#trouble")).to_contain_text("split can't be 'sometimes'")
+        expect(page.locator("#verdict")).to_be_empty()
 
 
-def test_a_long_queue_draws_only_what_is_in_sight(browser, drawn_copy):
-    edit_manifest(drawn_copy.path, lambda rows: rows.extend(rows[0] | {"id": f"{n:016x}"} for n in range(15000 - 48)))
-    with reviewing(browser, drawn_copy) as page:
-        expect(page.locator("#count")).to_have_text("0 of 15,000 decided")
-        page.eval_on_selector("#queue", "queue => queue.scrollTop = queue.scrollHeight")
-        expect(page.locator(".row[aria-current=true]")).to_have_count(0)
-        assert 5 < page.locator(".row").count() < 30
+def test_a_long_grid_draws_only_what_is_in_sight_and_keeps_its_place(browser, drawn_copy):
+    more = [{"id": f"{n:016x}", "scene_id": f"{n // 3:016x}"} for n in range(1500 - 48)]
+    edit_manifest(drawn_copy.path, lambda rows: rows.extend([rows[0] | each for each in more]))
+    with reviewing(browser, drawn_copy.path) as page:
+        expect(page.locator("#count")).to_have_text("500 scenes, 1,500 shots")
+        press(page, "End")
+        last = page.inner_text(".card[aria-current=true] .path")
+        assert 3 < page.locator(".card").count() < 30
+        page.reload()
+        expect(page.locator(".card[aria-current=true] .path")).to_have_text(last)
+        expect(page.locator(".card[aria-current=true]")).to_be_in_viewport()
 
 
 def test_synth_applies_a_review(browser, drawn_copy):
     before = set(drawn_copy.samples["id"])
-    with reviewing(browser, drawn_copy) as page:
+    with reviewing(browser, drawn_copy.path) as page:
+        press(page, "Enter")
         rejected = page.inner_text("#name")
-        press(page, "m", "r")
+        press(page, "m", "v", "r")
     hldata.synth(out=drawn_copy.path)
     assert before - set(hldata.open(drawn_copy.path).samples["id"]) == {rejected}
-
-
-def test_the_static_report_shows_its_samples_and_names_as_text(browser, captured):
-    page = browser.new_page()
-    page.goto((captured.path / "report.html").as_uri())
-    assert MARKUP in page.inner_text("body")
-    assert page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)") == [512] * 7
-
-
-def test_other_hosts_and_origins_are_refused(captured):
-    client = create_app(captured).test_client()
-    save = f"/{client.get('/cases').json['edition']}/decisions"
-    assert client.get("/cases", headers={"Host": "other.example"}).status_code == 400
-    assert client.get("/cases", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
-    for origin in ("http://other.example", "http://localhost:1", "null"):
-        assert client.post(save, json={0: "reject"}, headers={"Origin": origin}).status_code == 403
-    assert client.post(save, data='{"0": "reject"}').status_code == 415
-    assert [client.post(save, json=body).status_code for body in ({-1: "reject"}, {0: "burn"}, [])] == [400] * 3
-    assert (captured.path / "decisions.csv").read_text().count("\n") == 1
-
-
-def test_saving_keeps_a_sheet_as_its_author_laid_it_out(captured):
-    before = "\ufeffTuesday's shoot\nNote;File;Decision;Scene\nsoft;SHAKEN.JPG;reject\n;only.jpg;move;1.jpg\n"
-    (captured.path / "decisions.csv").write_text(before, encoding="utf-8")
-    client = create_app(captured).test_client()
-    listing = client.get("/cases").json
-    numbers = {case["name"]: n for n, case in enumerate(listing["cases"])}
-    assert listing["cases"][numbers["club/shaken.jpg"]]["verdict"] == "reject"
-    changes = {numbers["club/shaken.jpg"]: None, numbers["lone/only.jpg"]: "accept", numbers["=1+1.jpg"]: "reject"}
-    client.post(f"/{listing['edition']}/decisions", json=changes)
-    after = before.replace("JPG;reject", "JPG;").replace("move", "accept") + ";'=1+1.jpg;reject;\n"
-    assert (captured.path / "decisions.csv").read_text(encoding="utf-8") == after

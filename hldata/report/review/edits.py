@@ -93,15 +93,21 @@ class Editor:
 
     def _judge(self, shots: list[Shot], verdict: Verdict) -> None:
         for shot in shots:
+            if verdict == "reference":
+                self._take_back("reference", self._siblings(shot))
+            if verdict == ("reject" if self._is_reference(shot) else "reference"):
+                self._take_back("accept", self._siblings(shot))
             self._set(shot, verdict=verdict)
             if verdict == "reject":
                 self._set(shot, window=None)
-            if verdict == "reference":
-                self._demote(self._siblings(shot))
 
-    def _demote(self, shots: Iterable[Shot]) -> None:
+    def _is_reference(self, shot: Shot) -> bool:
+        return "reference" in (shot.status, self.plan.decision(shot).verdict)
+
+    def _take_back(self, verdict: Verdict, shots: Iterable[Shot]) -> None:
+        """An `accept` was given to one pair. With another target it would pass a pair that nobody has seen."""
         for shot in shots:
-            if self._now(shot).verdict == "reference":
+            if self._now(shot).verdict == verdict:
                 self._set(shot, verdict=None)
 
     def _frame(self, shot: Shot, window: Box | None) -> None:
@@ -114,6 +120,8 @@ class Editor:
     def _clear(self, shots: list[Shot]) -> None:
         self._leave([shot for shot in shots if self._now(shot).joins])
         for shot in shots:
+            if shot.status == self._now(shot).verdict == "reference":
+                self._take_back("accept", self._siblings(shot))
             self._set(shot, **vars(Decision()))
 
     def _host(self, key: str | None) -> Shot:
@@ -132,6 +140,8 @@ class Editor:
             gone = {shot.id: shot for shot in shots if self.plan.home(shot) == home}
             if not (staying := [shot for shot in self.plan.members(home) if shot.id not in gone]):
                 continue
+            if any(map(self._is_reference, gone.values())):
+                self._take_back("accept", staying)
             heir = min(staying, key=lambda shot: bool(self._now(shot).joins))
             for follower in (shot for shot in staying if self._now(shot).joins in gone):
                 new_home = home if home.startswith(NEW_SCENE) else self._new_scene()
@@ -147,7 +157,8 @@ class Editor:
     def _move(self, shots: list[Shot], host: Shot) -> None:
         shots = [shot for shot in shots if self.plan.home(shot) != self.plan.home(host)]
         self._leave(shots)
-        self._demote(shots)
+        self._take_back("reference", shots)
+        self._take_back("accept", shots)
         for shot in shots:
             is_back_home = shot.scene_id == self.plan.home(host) and "move" not in (shot.file.decided or "")
             self._set(shot, joins=None if is_back_home else host.id, window=None)
@@ -156,6 +167,7 @@ class Editor:
         if set(shots) == set(self.plan.members(self.plan.home(shots[0]))):
             raise HldataError("That is the whole scene. Select only the shots that are to leave it.")
         self._leave(shots)
+        self._take_back("accept", shots)
         name = self._new_scene()
         for shot in shots:
             self._set(shot, joins=name)
@@ -181,7 +193,7 @@ class Editor:
             shot, values = self._shot(key), fields.model_dump(exclude_unset=True)
             is_moving = "joins" in values
             if fields.verdict == "reference" and not is_moving:  # Another tab may have chosen one since.
-                self._demote(self._siblings(shot))
+                self._take_back("reference", self._siblings(shot))
             if fields.window and not is_moving:
                 self._frame(shot, fields.window)
             self._set(shot, **values)

@@ -2,16 +2,13 @@
 
 import json
 
+from hldata.pages.assessment import counted
 from hldata.release.decisions import is_aligned
 from hldata.report.review.catalogue import NO_SCENE, Shot
 from hldata.report.review.plan import Plan
 
 _FINAL_REASONS = ("off_frame", "too_small")
 """Like a shot that can't be aligned, these stay rejected though accepted."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def offers(plan: Plan, shot: Shot) -> list[str]:
@@ -68,6 +65,8 @@ def costs(plan: Plan, shot: Shot, pairs: int) -> dict[str, str]:
             f"The scene's {counted(pairs, 'pair')} will probably be lost" if pairs else "Its pairs will probably fail"
         )
         said["reference"] = f"{shot.name} {flaw}. {risk}, since a target must be clean, sharp and in line."
+    if shot.status != "reference" and plan.has_accepted(plan.home(shot)):
+        said["reference"] = f"{said.get('reference', '')} The shots that you accepted will be judged again.".strip()
     if plan.decision(shot).window:
         for name in ("reject", "move"):
             said[name] = f"{said.get(name, '')} The window that is drawn on {shot.name} will be dropped.".strip()

@@ -42,6 +42,9 @@ class Plan:
             self._members[home] = [shot for shot in present if self.home(shot) == home] + self._arrivals.get(home, [])
         return self._members[home]
 
+    def has_accepted(self, home: str) -> bool:
+        return any(self.decision(shot).verdict == "accept" for shot in self.members(home))
+
     def is_leaving(self, shot: Shot) -> bool:
         home = self.home(shot)
         if home in self.catalogue.scenes:

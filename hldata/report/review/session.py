@@ -10,6 +10,7 @@ from typing import Any
 
 from hldata.errors import BusyError, HldataError
 from hldata.outputs import current
+from hldata.pages.assessment import counted
 from hldata.release.facts import Facts
 from hldata.release.identity import stable_id
 from hldata.release.reader import Release
@@ -20,7 +21,6 @@ from hldata.release.sheet import DECISIONS, Sheet
 from hldata.release.store import deciding, set_facts
 from hldata.report.review.catalogue import Catalogue, Shot
 from hldata.report.review.edits import Edit, Editor
-from hldata.report.review.offers import counted
 from hldata.report.review.plan import Plan
 
 Values = Mapping[str, Mapping[str, str | None]]

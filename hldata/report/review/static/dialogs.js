@@ -52,7 +52,12 @@ export function pickScene(title, near, excluded) {
 
   return dialog(title, (answer) => {
     input.oninput = () => (offering = offer(answer));
-    input.onkeydown = (event) => event.key === "Enter" && offering.then(() => (offered.length === 1 ? answer(offered[0]) : list.firstElementChild?.focus()));
+    input.addEventListener("keydown", async ({ key }) => {
+      if (key !== "Enter") return;
+      await offering;
+      if (offered.length === 1) answer(offered[0]);
+      else list.firstElementChild?.focus();
+    });
     input.oninput();
     return [input, list];
   });

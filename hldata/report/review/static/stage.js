@@ -61,7 +61,7 @@ function figure(shot, view, layers) {
 export function drawStage(shot) {
   const view = viewOf(shot);
   const panels = possible(shot, view);
-  const wanted = [view, ...panels.flat().map((layer) => pictureOf(shot, layer))].join();
+  const wanted = [view, ...Object.values(shot.captions), ...panels.flat().map((layer) => pictureOf(shot, layer))].join();
   if (wanted !== shown) {
     shown = wanted;
     const figures = panels.map((layers) => figure(shot, view, layers));
