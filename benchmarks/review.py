@@ -30,7 +30,7 @@ from hldata.synthesis.surfaces.lettering import Lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
 SCENES, SHOTS = 6, ("clean", "highlight", "highlight", "blur", "highlight_blur")
-PRESSES, PACE_MS = 60, 300
+PRESSES, PACE_MS = 40, 300
 """About as fast as a person culls."""
 
 PAINTED = """const painted = async (selector, isNew) => {
@@ -89,24 +89,35 @@ def step(page: Page, key: str) -> str:
     return "median {:.0f} ms, 95% {:.0f} ms, slowest {:.0f} ms".format(*np.percentile(times, [50, 95, 100]))
 
 
+def cpu_seconds(server: psutil.Process) -> np.ndarray:
+    """Of the server, and of Chromium. On a busy machine these say more than the clock."""
+    chromium = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    return np.array([sum(sum(each.cpu_times()[:2]) for each in group) for group in ([server], chromium)])
+
+
 def measure(browser: Browser, release: Path) -> None:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.add_init_script(FIRST_SCREEN)
     start = time.perf_counter()
     server = psutil.Popen([*HLDATA, "review", str(release), "--headless"], stdout=subprocess.PIPE, text=True)
 
-    def say(what: str, figure: str) -> None:
-        print(f"  {what:<28}{figure:<48}server CPU so far {sum(server.cpu_times()[:2]):.2f} s", flush=True)
+    spent = cpu_seconds(server)
+
+    def say(what: str, figure: str, repeats: int = 1) -> None:
+        nonlocal spent
+        before, spent = spent, cpu_seconds(server)
+        cpu = "CPU: server {:.0f} ms, Chromium {:.0f} ms".format(*1000 * (spent - before) / repeats)
+        print(f"  {what:<28}{figure:<44}{cpu}", flush=True)
 
     try:
         address = server.stdout.readline().split()[2]
         say("command, to its address", f"{time.perf_counter() - start:.2f} s")
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.add_init_script(FIRST_SCREEN)
         page.goto(address)
         say("first screen, all pictures", f"{page.evaluate('window.firstScreen'):.0f} ms")
         page.keyboard.press("Enter")
         page.wait_for_selector("#stage img")
-        say("next shot", step(page, "ArrowRight"))
-        say("reject, to the next shot", step(page, "r"))
+        say("next shot", step(page, "ArrowRight"), PRESSES)
+        say("reject, to the next shot", step(page, "r"), PRESSES)
         start = time.perf_counter()
         page.get_by_text("Saved", exact=True).wait_for()
         say("last decision, to its save", f"{1000 * (time.perf_counter() - start):.0f} ms")

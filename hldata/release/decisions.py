@@ -167,9 +167,14 @@ class Decisions:
         return self._meaning(row, cell, "scene", seen)
 
     @cached_property
+    def _rows(self) -> list[Row]:
+        """As they were before any change."""
+        return self.sheet.rows()
+
+    @cached_property
     def _resolved(self) -> list[tuple[Row, str, Decision]]:
         seen = Counter[str]()
-        named = [(row, self._meaning(row, row.file, "file", seen)) for row in self.sheet.rows()]
+        named = [(row, self._meaning(row, row.file, "file", seen)) for row in self._rows]
         moved = {thing for row, thing in named if row.scene}
         resolved = []
         for row, thing in named:
@@ -256,7 +261,7 @@ class Decisions:
         rows, bound = defaultdict[str, list[Row]](list), list[Binding]()
         for row, thing, _ in self._resolved:
             rows[thing].append(row)
-        used = {loosely(row.file.removeprefix("'")) for row in self.sheet.rows()}
+        used = {loosely(row.file.removeprefix("'")) for row in self._rows}
 
         def named(thing: str | None) -> str:
             """By its name, unless that could mean another."""

@@ -81,7 +81,7 @@ def test_saving_keeps_a_sheet_as_its_author_laid_it_out(captured):
         "\ufeffTuesday's shoot",
         "Window;File;Decision;Subject;;scene",
         "open;SHAKEN.JPG;;",
-        ";only.jpg;keep;tin;untitled;club/1.jpg",
+        ";only.jpg;move;tin;untitled;club/1.jpg",
         ";'=1+1.jpg;reject;;;",
     ]
 

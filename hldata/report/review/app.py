@@ -59,7 +59,7 @@ def _reading(session: Session) -> Blueprint:
     routes = Blueprint("reading", __name__)
 
     def pictures_of(shot_id: str, name: str) -> Pictures:
-        catalogue = session.state().catalogue
+        catalogue = session.catalogue()
         pictures = Pictures(catalogue, catalogue.shots.get(shot_id) or abort(404))
         return pictures if name in pictures.names() else abort(404)
 
@@ -72,7 +72,7 @@ def _reading(session: Session) -> Blueprint:
 
     @routes.get("/neighbours/<scene_id>")
     def neighbours(scene_id: str) -> dict[str, Any]:
-        catalogue = session.state().catalogue
+        catalogue = session.catalogue()
         scenes = search.neighbours(catalogue, catalogue.scenes.get(scene_id) or abort(404))
         return {"scenes": [{"id": each} for each in scenes]}
 

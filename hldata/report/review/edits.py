@@ -185,6 +185,8 @@ class Editor:
             members = self.plan.members(home)
             if members[0].file.subject_id != host.file.subject_id:
                 self._tie(members, host)
+            elif not is_one_scene and len(shots) == 1:
+                raise HldataError("They are one subject already.")
             if is_one_scene:
                 self._move(members, host)
 
@@ -197,3 +199,18 @@ class Editor:
             if fields.window and not is_moving:
                 self._frame(shot, fields.window)
             self._set(shot, **values)
+
+
+def make_edits(plan: Plan, edits: list[Edit]) -> tuple[dict[str, Decision], list[dict[str, Any]]]:
+    """The decisions that have changed; and for each edit its `earlier` fields, or why it was `refused`."""
+    changes, results = dict[str, Decision](), list[dict[str, Any]]()
+    for edit in edits:
+        editor = Editor(Plan(plan.catalogue, {**plan.decisions, **changes}))
+        try:
+            editor.make(edit)
+        except HldataError as error:
+            results.append({"refused": str(error)})
+        else:
+            results.append({"earlier": editor.earlier})
+            changes |= editor.changes
+    return changes, results

@@ -12,13 +12,13 @@ from hldata.capture.scan.reading import Reading, copy_key, part_name
 from hldata.files import WORK
 from hldata.imaging import Pixels, Size, Warp, size_of
 from hldata.imaging.colour import dark_channel
-from hldata.imaging.geometry import Box, rescaling, resize
+from hldata.imaging.geometry import Box, halve, rescaling, resize
 from hldata.release.display import within
 from hldata.release.workspace import Workspace
 from hldata.report.review.catalogue import Catalogue, Shot
 from hldata.report.views import boxed, difference, outlined
 
-_THUMBNAIL, _WHOLE = (320, 240), (1600, 1600)
+_THUMBNAIL, _WHOLE = (256, 256), (1600, 1600)
 """The room for a thumbnail and for a whole photo, in pixels."""
 _DIMMED = 4
 """What lies outside a scene's window is this many times darker."""
@@ -98,7 +98,7 @@ class Pictures:
     def thumbnail(self, role: str) -> Pixels:
         """Of the whole photo, in which a shot in the wrong scene stands out, or else of the sample's `role`."""
         if role == "input" and (view := self._stored(self.shot, "view.npy")):
-            return within(self._work.load_array(view), _THUMBNAIL)
+            return halve(self._work.load_array(view))
         return within(self.catalogue.release.image(self.shot.sample[role]), _THUMBNAIL)
 
     def names(self) -> set[str]:

@@ -2,7 +2,6 @@
 
 import tempfile
 import threading
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from hldata.errors import BusyError, HldataError
 from hldata.outputs import current
 from hldata.pages.assessment import counted
+from hldata.release.decisions import Decision
 from hldata.release.facts import Facts
 from hldata.release.identity import stable_id
 from hldata.release.reader import Release
@@ -20,7 +20,7 @@ from hldata.release.schema import LEDGER, MANIFEST
 from hldata.release.sheet import DECISIONS, Sheet
 from hldata.release.store import deciding, set_facts
 from hldata.report.review.catalogue import Catalogue, Shot
-from hldata.report.review.edits import Edit, Editor
+from hldata.report.review.edits import Edit, make_edits
 from hldata.report.review.plan import Plan
 
 Values = Mapping[str, Mapping[str, str | None]]
@@ -59,23 +59,29 @@ def _outcome(shot: Shot | None) -> object:
 class Session:
     def __init__(self, release: Release) -> None:
         self.root, self.is_applying = release.path, False
-        self._reading, self._writing = threading.RLock(), threading.Lock()
-        self._stamps = {MANIFEST: _stamp(self.root, MANIFEST, LEDGER)}
-        self._state = State(Plan(Catalogue(release), {}))
+        self._loading, self._reading, self._writing = threading.Lock(), threading.RLock(), threading.Lock()
+        self._tables, self._catalogue = _stamp(self.root, MANIFEST, LEDGER), Catalogue(release)
+        self._stamps, self._state = dict[str, str](), State(Plan(self._catalogue, {}))
         self.state()
 
     def revision(self) -> str:
         """Changes whenever the state does."""
         with self._reading:
-            changed = len(self.state().changed)
-            return stable_id(self._stamps, changed)
+            state = self.state()
+            return stable_id(state.catalogue.edition, self._stamps, len(state.changed))
+
+    def catalogue(self) -> Catalogue:
+        """All that a picture needs, so none waits while a long sheet is read."""
+        with self._loading:
+            if (tables := _stamp(self.root, MANIFEST, LEDGER)) != self._tables:
+                self._catalogue, self._tables = Catalogue(Release(self.root)), tables
+            return self._catalogue
 
     def state(self) -> State:
         """Read again whatever has changed."""
         with self._reading:
-            tables = _stamp(self.root, MANIFEST, LEDGER)
-            if tables != self._stamps[MANIFEST]:
-                self._state, self._stamps = State(Plan(Catalogue(Release(self.root)), {})), {MANIFEST: tables}
+            if (catalogue := self.catalogue()) is not self._state.catalogue:
+                self._state, self._stamps = State(Plan(catalogue, {})), {}
             for name, read in ((DECISIONS, self._read_decisions), (SCENES, self._read_facts)):
                 if (stamp := _stamp(self.root, name)) != self._stamps.get(name):
                     problems = {sheet: text for sheet, text in self._state.problems.items() if sheet != name}
@@ -101,29 +107,31 @@ class Session:
             raise BusyError("The decisions are being applied.")
 
     def edit(self, edits: list[Edit]) -> list[dict[str, Any]]:
-        """Save these in order. Returns for each the fields that it changed, as they were, or why it was refused."""
+        """Save these in order, and return the result of each."""
         self._refuse_while_applying()
-        with self._writing, deciding(self.root) as (info, sheet):
-            catalogue = self.state().catalogue
-            decisions = catalogue.decisions.of_sheet(sheet, info)
-            planned, results = ChainMap({}, decisions.by_id), list[dict[str, Any]]()
-            for edit in edits:
-                editor = Editor(Plan(catalogue, planned))
-                try:
-                    editor.make(edit)
-                except HldataError as error:
-                    results.append({"refused": str(error)})
-                else:
-                    results.append({"earlier": editor.earlier})
-                    planned.update(editor.changes)
-            info.bindings = decisions.change(planned.maps[0], catalogue.sheet_names)
+        with self._writing:
+            with deciding(self.root) as (info, sheet):
+                catalogue = self.catalogue()
+                decisions = catalogue.decisions.of_sheet(sheet, info)
+                changes, results = make_edits(Plan(catalogue, decisions.by_id), edits)
+                info.bindings = decisions.change(changes, catalogue.sheet_names)
+            saved = {key: each for key, each in (decisions.by_id | changes).items() if each != Decision()}
+            self._adopt(Plan(catalogue, saved), sheet)
         return results
+
+    def _adopt(self, plan: Plan, sheet: Sheet) -> None:
+        """Spare reading the sheet that was just saved, unless something else has changed meanwhile."""
+        with self._reading:
+            stamp = _stamp(self.root, DECISIONS)
+            is_ours = plan.catalogue is self._state.catalogue and sheet.path.read_bytes() == sheet.to_bytes()
+            if is_ours and DECISIONS not in self._state.problems:
+                self._state, self._stamps[DECISIONS] = replace(self._state, plan=plan), stamp
 
     def describe(self, values: Values) -> Values:
         """Write into `scenes.csv`, in a scene's own row if it has one. Returns those cells as they were."""
         self._refuse_while_applying()
         with self._writing:
-            names, own = self.state().catalogue.scene_names, dict[tuple[str, str], tuple[str, str]]()
+            names, own = self.catalogue().scene_names, dict[tuple[str, str], tuple[str, str]]()
             for row in SceneSheet(self.root).rows():
                 meaning = names.clear_meaning(*row.names[0])
                 for scene in (scene for scene, rank in meaning.ranks.items() if rank == SCENE) if meaning else ():
@@ -143,7 +151,7 @@ class Session:
 
         self._refuse_while_applying()
         with self._writing, tempfile.TemporaryDirectory() as no_photos:
-            before, self.is_applying = self.state().catalogue, True
+            before, self.is_applying = self.catalogue(), True
             try:
                 notes = ingest(no_photos, self.root).notes
             finally:

@@ -83,7 +83,23 @@ async function describe() {
   if (cells) saveValues(Object.fromEntries(ids.map((id) => [id, cells])));
 }
 
-export const decisions = {
+let isAsking = false;
+
+// From a decision's key until its last dialog has closed, other keys are not for the page.
+export const isDeciding = () => isAsking;
+
+export async function decide(name) {
+  isAsking = true;
+  try {
+    await DECISIONS[name]();
+  } finally {
+    isAsking = false;
+  }
+}
+
+export const isDecision = (name) => name in DECISIONS;
+
+const DECISIONS = {
   accept: () => judge("accept"),
   reject: () => judge("reject"),
   reference: () => judge("reference"),

@@ -52,8 +52,9 @@ export function pickScene(title, near, excluded) {
 
   return dialog(title, (answer) => {
     input.oninput = () => (offering = offer(answer));
-    input.addEventListener("keydown", async ({ key }) => {
-      if (key !== "Enter") return;
+    input.addEventListener("keydown", async (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // Or it would also press whatever gets the focus.
       await offering;
       if (offered.length === 1) answer(offered[0]);
       else list.firstElementChild?.focus();
@@ -64,12 +65,16 @@ export function pickScene(title, near, excluded) {
 }
 
 function field(column, value) {
-  const input = element(column === "transcript" ? "textarea" : "input", { name: column, defaultValue: value });
+  if (column in CHOICES) {
+    const options = ["", ...CHOICES[column]].map((text) => new Option(text, text, false, text === value));
+    return element("label", {}, words(column), element("select", { name: column }, ...options));
+  }
+  const input = element(column === "transcript" ? "textarea" : "input", { name: column, value });
   const list = element("datalist", { id: `values-${column}` });
   input.setAttribute("list", list.id);
   input.onfocus = async () => {
-    const known = CHOICES[column] ?? (await get("choices", { column })).values.map(([text]) => text).filter(Boolean);
-    list.replaceChildren(...known.map((text) => new Option(text)));
+    const { values } = await get("choices", { column });
+    list.replaceChildren(...values.map(([text]) => new Option(text)));
   };
   return element("label", {}, words(column), input, list);
 }
@@ -81,7 +86,7 @@ export function askValues(count, values) {
   const [title, value] = ["New column", "Its value"].map((name) => element("input", { placeholder: name, ariaLabel: name }));
   const hint = element("p", { className: "soft" }, "Saved to scenes.csv, and in force at once. A split is pinned for the whole subject.");
   const submit = () => {
-    const changed = fields.map((label) => label.control).filter((input) => input.value !== input.defaultValue);
+    const changed = fields.map((label) => label.control).filter((input) => input.value !== (values[input.name] ?? ""));
     const cells = [...changed.map((input) => [input.name, input.value]), ...(title.value.trim() ? [[title.value, value.value]] : [])];
     return cells.length ? Object.fromEntries(cells) : null;
   };

@@ -12,9 +12,9 @@ function nameOf({ key, ctrlKey, metaKey, shiftKey }) {
 const buttonFor = (name) => [...document.querySelectorAll("[data-keys]")].find((each) => each.dataset.keys.split(" ").includes(name) && each.checkVisibility());
 
 // `keysNow` gives the keys that have no button.
-export function listen(keysNow) {
+export function listen(keysNow, isSuspended) {
   addEventListener("keydown", (event) => {
-    if (!event.key || event.altKey || document.querySelector("dialog")) return;
+    if (!event.key || event.altKey || isSuspended()) return;
     const name = nameOf(event);
     if (event.target.matches(TYPED_IN)) {
       const isDone = name === "escape" || (name === "enter" && event.target.matches("input"));

@@ -1,5 +1,5 @@
 // The page: the grid of scenes or one scene, under a header that says what is saved.
-import { decisions, isPossible } from "./decide.js";
+import { decide, isDeciding, isDecision, isPossible } from "./decide.js";
 import { byId, counted, notify, setText } from "./dom.js";
 import { drawFilters } from "./filters.js";
 import { drawGrid, focusOn, gridActions, gridKeys } from "./grid.js";
@@ -12,7 +12,7 @@ import { pause, readStatus, status } from "./server.js";
 import { stageKeys, stepZoom } from "./stage.js";
 
 const FOLLOW_MS = 1000;
-const ACTIONS = { ...gridActions, ...sceneActions, ...decisions, zoom: stepZoom, undo, apply };
+const ACTIONS = { ...gridActions, ...sceneActions, zoom: stepZoom, undo, apply };
 const buttons = [...document.querySelectorAll("[data-do]")];
 const buttonOf = (name) => buttons.find((each) => each.dataset.do === name);
 
@@ -40,7 +40,6 @@ function switchView(isInScene) {
   byId("scene").hidden = !isInScene;
   if (isInScene && !history.state) history.pushState("scene", "");
   if (wasInScene && !isInScene) {
-    history.replaceState(null, "");
     focusOn(place.focus);
     follow();
   }
@@ -51,26 +50,32 @@ function draw() {
   drawHeader();
   drawTrouble();
   if (place.shot) drawScene();
-  else [drawFilters, drawGrid].forEach((part) => part());
-  for (const each of buttons) if (each.dataset.do in decisions) each.disabled = !isPossible(each.dataset.do);
+  else {
+    drawFilters();
+    drawGrid();
+  }
+  for (const each of buttons) if (isDecision(each.dataset.do)) each.disabled = !isPossible(each.dataset.do);
 }
 
-for (await readStatus(); !status.key; await readStatus()) {
-  drawTrouble();
-  await pause(FOLLOW_MS);
-}
-restorePlace(status.key);
-onChange(draw);
-for (const each of buttons) each.onclick = () => ACTIONS[each.dataset.do]();
-for (const each of document.querySelectorAll("[data-view]")) each.onclick = () => update({ view: each.dataset.view });
-listen(() => (place.shot ? { ...sceneKeys, ...stageKeys } : gridKeys));
-addEventListener("popstate", () => update({ shot: null, selectedShots: [] }));
-addEventListener("unhandledrejection", ({ reason }) => notify(reason.message, { isError: true }));
-document.title = `${status.name} · hldata review`;
-
-(async () => {
+async function keepFollowing() {
   for (;;) {
     await follow();
     await pause(FOLLOW_MS);
   }
-})();
+}
+
+await readStatus();
+while (!status.key) {
+  drawTrouble();
+  await pause(FOLLOW_MS);
+  await readStatus();
+}
+restorePlace(status.key);
+onChange(draw);
+for (const each of buttons) each.onclick = ACTIONS[each.dataset.do] ?? (() => decide(each.dataset.do));
+for (const each of document.querySelectorAll("[data-view]")) each.onclick = () => update({ view: each.dataset.view });
+listen(() => (place.shot ? { ...sceneKeys, ...stageKeys } : gridKeys), isDeciding);
+addEventListener("popstate", () => update({ shot: null, selectedShots: [] }));
+addEventListener("unhandledrejection", ({ reason }) => notify(reason.message, { isError: true }));
+document.title = `${status.name} · hldata review`;
+keepFollowing();

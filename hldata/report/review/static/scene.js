@@ -10,7 +10,7 @@ import { drawStage, hasView, preload, viewOf } from "./stage.js";
 const SAID = { accept: "accepted", reject: "rejected", reference: "made reference" };
 const SHOTS_AHEAD = 3;
 const strip = byId("strip");
-const drawn = { tiles: "", shot: null };
+const drawn = { tiles: [], shot: null };
 
 export const openCard = () => cardWith(place.shot);
 export const openShot = () => openCard()?.shots.find((shot) => shot.id === place.shot);
@@ -69,14 +69,16 @@ function tile(shot) {
 }
 
 function drawStrip(card) {
-  const tiles = JSON.stringify([status.edition, card.shots.map((shot) => [shot.id, standing(shot), remark(shot)])]);
-  if (tiles !== drawn.tiles) strip.replaceChildren(...card.shots.map(tile));
+  const tiles = card.shots.map((shot) => [status.edition, shot.id, standing(shot), remark(shot)].join());
+  if (tiles.length !== drawn.tiles.length) strip.replaceChildren(...card.shots.map(tile));
+  else card.shots.forEach((shot, number) => tiles[number] !== drawn.tiles[number] && strip.children[number].replaceWith(tile(shot)));
   card.shots.forEach((shot, number) => {
     const node = strip.children[number];
     Object.assign(node, { ariaCurrent: shot.id === place.shot, ariaSelected: place.selectedShots.includes(shot.id) });
     node.classList.toggle("dimmed", !isFound(shot));
-    if (shot.id === place.shot && drawn.shot !== shot.id) strip.scrollLeft = node.offsetLeft - (strip.clientWidth - node.offsetWidth) / 2;
   });
+  const open = strip.querySelector("[aria-current=true]");
+  if (drawn.shot !== place.shot) strip.scrollLeft = open.offsetLeft - (strip.clientWidth - open.offsetWidth) / 2;
   Object.assign(drawn, { tiles, shot: place.shot });
 }
 
