@@ -38,6 +38,15 @@ def _hand_held(finder: SceneFinder, shots: list[Shot], images: ImageStore) -> li
     return [Cutter(scene, finder, images, may_fuse=False).cut() for scene in finder.hand_held(shots, may_label=False)]
 
 
+def _kept_together(cuts: list[Cut], job: Job) -> list[Cut]:
+    """A shot that a move puts in this scene stays in it, rejected, if it can't be laid onto the others."""
+    tied = {each for key, decision in job.decisions.items() if decision.joins for each in (key, decision.joins)}
+    scene, *lone = cuts
+    apart = {cut.files[0].photo_id for cut in lone} & tied
+    rejected = [outcome(shot, "rejected", "unaligned") for shot in job.group.shots if shot.id in apart]
+    return [Cut(scene.samples, scene.files + rejected), *(cut for cut in lone if cut.files[0].photo_id not in apart)]
+
+
 def _too_small(shots: list[Shot], frame: Frame) -> dict[Shot, FileRecord]:
     """A small named reference is read, but can only serve a scene that is cut to its subject."""
     rejected = {}
@@ -56,7 +65,7 @@ def _run(work: Workspace, settings: IngestSettings, images: ImageStore, job: Job
     too_small = {} if job.group.is_hand_held else _too_small(shots, Frame.of(settings))
     shots = [shot for shot in shots if shot not in too_small]
     if len(shots) > 1 and job.group.is_hand_held:
-        cuts = _hand_held(finder, shots, images)
+        cuts = _kept_together(_hand_held(finder, shots, images), job)
     elif shots:
         scenes = finder.tripod(shots, is_declared=job.group.is_declared)
         scenes = [Scene(scenes[0].base, True, [])] if shots == [job.former_reference] else scenes

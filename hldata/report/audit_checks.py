@@ -7,7 +7,8 @@ from hldata.pages.assessment import Check, Outcome, counted, worst_first
 
 _WIDESPREAD = 0.05
 """Of the pairs. A flaw in more of them is one that a network will learn."""
-_MOSTLY_MEASURED = 0.5
+_MANY_UNMEASURED = 0.2
+"""Of the pairs. With more, the measured ones do not speak for the dataset."""
 _REJECT = "Reject the pairs that are listed below with `hldata review RELEASE`, or shoot them again."
 _REMOVE = "Take the pairs that are listed below out of the dataset."
 _REPAIR = "Align the pairs and match their tone with `hldata synth SOURCE --repair --out RELEASE`."
@@ -34,7 +35,7 @@ def audit_checks(summary: dict[str, Any], unmeasured: int, *, is_release: bool) 
         *fault(summary["brighter_targets"], "The target has glare of its own", drop),
         *fault(summary["duplicates"], "The input repeats another", drop, "inconclusive"),
     ]
-    if unmeasured > _MOSTLY_MEASURED * pairs:
+    if unmeasured > _MANY_UNMEASURED * pairs:
         checks += fault(unmeasured, "Too little clear print to measure", "Look at the pairs yourself.", "inconclusive")
     if summary["unpaired"]:
         finding = f"Files without a partner: {summary['unpaired']:,}."

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import hldata
-from helpers import card, decide, describe, save, shoot
+from helpers import card, decide, describe, save, shoot, surface
 from hldata.errors import HldataError
 from hldata.report.review.app import create_app
 from hldata.report.review.edits import Edit
@@ -100,6 +100,19 @@ def test_joined_subjects_share_a_split_and_nothing_is_trained_until_then(muddled
     assert joined["scene_id"].nunique() == 2 and hldata.verify(muddled)
     review.edit("clear", "a/2.jpg", "a/3.jpg")
     assert review.apply().loc[joined.index, "subject_id"].nunique() == 1
+
+
+def test_a_shot_that_does_not_fit_a_hand_held_scene_is_rejected_in_it(tmp_path):
+    for number, (glare, turn, zoom) in enumerate([(None, 0, 1), ((0.4, 0.5), 25, 0.8)]):
+        save(tmp_path / "photos" / f"{number}.jpg", shoot(surface(3, (768, 576)), glare=glare, turn=turn, zoom=zoom))
+    save(tmp_path / "photos" / "other.jpg", card())
+    hldata.ingest(tmp_path / "photos", tmp_path / "release", size="256x176")
+    review = Review(tmp_path / "release")
+    assert review.files["setup"]["1.jpg"] == "hand_held"
+    review.edit("move", "other.jpg", to="1.jpg")
+    files = review.apply()
+    assert files["reason"]["other.jpg"] == "unaligned" and files["scene_id"].nunique() == 1
+    assert files["status"]["1.jpg"] == "input"
 
 
 def test_an_accepted_shot_is_checked_again_with_another_target(muddled):

@@ -17,7 +17,7 @@ export function remark(shot) {
 export function thumbnail(shot, role = "input") {
   const picture = shot.captions.shot && element("img", { src: pictureOf(shot, `thumbnail-${role}`), alt: "", loading: "lazy", draggable: false });
   const state = role === "target" ? "input" : standing(shot);
-  const mark = element("i", { className: verdictOf(shot) ? "decided" : "" }, shot.changes.length ? `${MARKS[state]}→` : MARKS[state]);
+  const mark = element("i", { className: verdictOf(shot) ? "decided" : "" }, shot.changes.length && shot.isWaiting ? `${MARKS[state]}→` : MARKS[state]);
   return element("span", { className: `thumbnail ${state}`, title: `${shot.name}: ${remark(shot)}` }, picture, mark);
 }
 

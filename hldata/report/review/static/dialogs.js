@@ -21,7 +21,7 @@ export function dialog(title, content, { verb, submit } = {}) {
       event.preventDefault();
       if (submit) answer(submit());
     };
-    node.onclose = () => answer(null);
+    node.oncancel = node.onclose = () => answer(null);
     node.append(form);
     document.body.appendChild(node).showModal();
   });

@@ -41,13 +41,14 @@ async function sendValues([job]) {
   remember(job, { values: (await post("values", job.values, waitFor)).earlier });
 }
 
+function show(applied) {
+  update({ text: "", conditions: [["applied", applied]], shot: null, top: 0, focus: 0 });
+  find();
+}
+
 async function sendApply() {
   const { said, changed } = await post("apply", {}, waitFor);
-  const showChanged = () => {
-    update({ text: "", conditions: [["applied", "changed"]], shot: null, top: 0, focus: 0 });
-    find();
-  };
-  notify(said, { extra: changed && button(`Show the ${counted(changed, "changed shot")}`, showChanged) });
+  notify(said, { extra: changed && button(`Show the ${counted(changed, "changed shot")}`, () => show("changed")) });
 }
 
 // Edits that have queued up travel together.
@@ -63,7 +64,8 @@ async function drain() {
       await (jobs[0].edit ? sendEdits : jobs[0].values ? sendValues : sendApply)(jobs);
       saving.hasSaved = true;
     } catch (error) {
-      notify(`${jobs[0].applies ? "Not applied" : "Not saved"}. ${error.message}`, { isError: true });
+      const extra = jobs[0].applies && button("Show the decisions that wait", () => show("waiting"));
+      notify(`${jobs[0].applies ? "Not applied" : "Not saved"}. ${error.message}`, { isError: true, extra });
       place.undo.push(...jobs.filter((job) => job.undoes).reverse());
       saving.hasSaved = false;
     }
