@@ -59,7 +59,9 @@ def _too_small(shots: list[Shot], frame: Frame) -> dict[Shot, FileRecord]:
 
 
 def _run(work: Workspace, settings: IngestSettings, images: ImageStore, job: Job) -> list[Cut]:
-    finder = SceneFinder(work, settings, job.decisions)
+    # Like a shot that has a decision, one that another is moved to is never set apart as a look-alike.
+    hosts = {decision.joins: Decision() for decision in job.decisions.values() if decision.joins}
+    finder = SceneFinder(work, settings, hosts | job.decisions)
     everyone = sorted(job.group.shots, key=capture_order)
     shots = [shot for shot in everyone if job.decisions.get(shot.id, Decision()).verdict != "reject"]
     too_small = {} if job.group.is_hand_held else _too_small(shots, Frame.of(settings))

@@ -36,7 +36,7 @@ def test_releases_open_whole(old):
     (scene,) = client.get(f"/{key}/found?where=decision=reject").json["scenes"]
     (card,) = client.get(f"/{key}/cards?scene={scene['id']}").json
     (shot,) = (shot for shot in card["shots"] if shot["verdict"])
-    assert (shot["name"], list(shot["captions"])) == ("IMG_0002.JPG", ["shot", "other"])
+    assert (shot["name"], set(shot["captions"])) == ("IMG_0002.JPG", {"shot", "other"})
     assert client.get(f"/{key}/pictures/{shot['id']}/difference").status_code == 200
 
 

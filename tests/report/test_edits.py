@@ -11,6 +11,7 @@ from PIL import Image
 import hldata
 from helpers import card, decide, describe, save, shoot, surface
 from hldata.errors import HldataError
+from hldata.release.selection import decisions_of
 from hldata.report.review.app import create_app
 from hldata.report.review.edits import Edit
 from hldata.report.review.session import Session
@@ -199,7 +200,7 @@ def test_any_moves_give_the_scenes_that_were_asked_for_and_undo_restores_the_she
 
     def planned():
         plan = session.state().plan
-        assert not session.state().problems
+        assert plan.decisions == decisions_of(hldata.open(muddled)).by_id
         return grouped({key: plan.home(shot) for key, shot in plan.catalogue.shots.items()})
 
     rng, session = random.Random(seed), Session(hldata.open(muddled))
