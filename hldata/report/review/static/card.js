@@ -10,14 +10,20 @@ const SHOWN = 4; // Shots beside a card's cover.
 export const standing = (shot) => verdictOf(shot) ?? shot.status;
 
 export function remark(shot) {
-  const kind = shot.status === "input" ? shot.kind ?? "unlabelled" : shot.status;
+  const kind = shot.status === "input" ? (shot.kind ?? "unlabelled") : shot.status;
   return shot.changes[0] ?? words(shot.reason ?? (shot.why || kind));
 }
 
 export function thumbnail(shot, role = "input") {
-  const picture = shot.captions.shot && element("img", { src: pictureOf(shot, `thumbnail-${role}`), alt: "", loading: "lazy", draggable: false });
+  const picture =
+    shot.captions.shot &&
+    element("img", { src: pictureOf(shot, `thumbnail-${role}`), alt: "", loading: "lazy", draggable: false });
   const state = role === "target" ? "input" : standing(shot);
-  const mark = element("i", { className: verdictOf(shot) ? "decided" : "" }, shot.changes.length && shot.isWaiting ? `${MARKS[state]}→` : MARKS[state]);
+  const mark = element(
+    "i",
+    { className: verdictOf(shot) ? "decided" : "" },
+    shot.changes.length && shot.isWaiting ? `${MARKS[state]}→` : MARKS[state],
+  );
   return element("span", { className: `thumbnail ${state}`, title: `${shot.name}: ${remark(shot)}` }, picture, mark);
 }
 
@@ -27,14 +33,26 @@ export function summary(card) {
   const { split, source, ...own } = card.values;
   const values = Object.entries(own).map(([column, value]) => `${words(column)}: ${value}`);
   const arriving = card.arriving && `${card.arriving} to move in`;
-  return dotted(card.target ? counted(card.pairs, "pair") : "no pairs", target, rejected && `${rejected} rejected`, arriving, split, ...values);
+  return dotted(
+    card.target ? counted(card.pairs, "pair") : "no pairs",
+    target,
+    rejected && `${rejected} rejected`,
+    arriving,
+    split,
+    ...values,
+  );
 }
 
 // `isFound` tells the shots that match the filters, which come first.
 export function cardBody(card, isFound = () => true) {
   const [first] = card.shots;
   const hasOwnCover = first.status !== "reference" && card.target;
-  const cover = hasOwnCover ? thumbnail(card.shots.find((shot) => shot.captions.mask), "target") : thumbnail(first);
+  const cover = hasOwnCover
+    ? thumbnail(
+        card.shots.find((shot) => shot.captions.mask),
+        "target",
+      )
+    : thumbnail(first);
   const others = card.shots.slice(hasOwnCover ? 0 : 1).sort((a, b) => isFound(b) - isFound(a));
   const small = others.slice(0, SHOWN).map((shot) => thumbnail(shot));
   small.forEach((node, number) => node.classList.toggle("dimmed", !isFound(others[number])));

@@ -8,16 +8,26 @@ import { chosenShots, go, openCard } from "./scene.js";
 import { cardOf, load } from "./scenes.js";
 import { askWindow } from "./window.js";
 
-const VERBS = { accept: "Accept", reject: "Reject", reference: "Make reference", clear: "Clear", move: "Move", split: "Split off" };
+const VERBS = {
+  accept: "Accept",
+  reject: "Reject",
+  reference: "Make reference",
+  clear: "Clear",
+  move: "Move",
+  split: "Split off",
+};
 const CARDS_AT_ONCE = 200; // In one address.
 
 const offering = (name) => chosenShots().filter((shot) => shot.offers.includes(name));
-const sceneIds = () => (place.shot ? [openCard()?.id] : chosenScenes()).filter((id) => id && cardOf(id)?.subject !== null);
+const sceneIds = () =>
+  (place.shot ? [openCard()?.id] : chosenScenes()).filter((id) => id && cardOf(id)?.subject !== null);
 
 // A window is best drawn on a shot that is released, since it is known where the present one lies there.
 function windowShot() {
   const shots = [...chosenShots(), ...(openCard()?.shots ?? [])].filter((shot) => shot.offers.includes("window"));
-  return shots.find((shot) => shot.changes.includes("window")) ?? shots.find((shot) => shot.status === "input") ?? shots[0];
+  return (
+    shots.find((shot) => shot.changes.includes("window")) ?? shots.find((shot) => shot.status === "input") ?? shots[0]
+  );
 }
 
 export function isPossible(name) {
@@ -56,7 +66,8 @@ function costsOfJoining(name, cards) {
   return [
     areSeveral && "They become one subject. Once that is applied, it can't be taken back.",
     splits.length > 1 && `They are in ${splits.join(" and ")}, so the subject goes to train.`,
-    name === "merge" && `The shots of ${counted(cards.length, "scene")} get one reference. Any that do not line up with it are rejected.`,
+    name === "merge" &&
+      `The shots of ${counted(cards.length, "scene")} get one reference. Any that do not line up with it are rejected.`,
   ];
 }
 
@@ -78,7 +89,9 @@ async function frame() {
 async function describe() {
   const ids = sceneIds();
   const cards = ids.length > CARDS_AT_ONCE ? [] : await cardsOf(ids);
-  const shared = Object.entries(cards[0]?.values ?? {}).filter(([column, text]) => cards.every((card) => card.values[column] === text));
+  const shared = Object.entries(cards[0]?.values ?? {}).filter(([column, text]) =>
+    cards.every((card) => card.values[column] === text),
+  );
   const cells = await askValues(ids.length, Object.fromEntries(shared));
   if (cells) saveValues(Object.fromEntries(ids.map((id) => [id, cells])));
 }

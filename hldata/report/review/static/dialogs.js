@@ -15,7 +15,12 @@ export function dialog(title, content, { verb, submit } = {}) {
       node.remove();
       resolve(value);
     };
-    const buttons = element("footer", {}, button("Cancel", () => answer(null)), verb && element("button", { className: "primary" }, verb));
+    const buttons = element(
+      "footer",
+      {},
+      button("Cancel", () => answer(null)),
+      verb && element("button", { className: "primary" }, verb),
+    );
     const form = element("form", {}, element("h2", {}, title), ...content(answer), buttons);
     form.onsubmit = (event) => {
       event.preventDefault();
@@ -42,11 +47,16 @@ export function pickScene(title, near, excluded) {
   async function offer(answer) {
     const text = input.value;
     const { scenes } = await (text.trim() ? search(text) : get(`neighbours/${near.id}`));
-    const ids = scenes.map((scene) => scene.id).filter((id) => !excluded.includes(id)).slice(0, CANDIDATES);
+    const ids = scenes
+      .map((scene) => scene.id)
+      .filter((id) => !excluded.includes(id))
+      .slice(0, CANDIDATES);
     await load(ids);
     if (text !== input.value) return;
     offered = ids.map(cardOf).filter((card) => card?.subject);
-    const nodes = offered.map((card) => element("button", { type: "button", className: "card", onclick: () => answer(card) }, ...cardBody(card)));
+    const nodes = offered.map((card) =>
+      element("button", { type: "button", className: "card", onclick: () => answer(card) }, ...cardBody(card)),
+    );
     list.replaceChildren(...(nodes.length ? nodes : ["No other scene has such a name."]));
   }
 
@@ -83,13 +93,25 @@ function field(column, value) {
 export function askValues(count, values) {
   const columns = [...new Set([...status.ownColumns, "transcript", "personal_data"])];
   const fields = columns.map((column) => field(column, values[column] ?? ""));
-  const [title, value] = ["New column", "Its value"].map((name) => element("input", { placeholder: name, ariaLabel: name }));
-  const hint = element("p", { className: "soft" }, "Saved to scenes.csv, and in force at once. A split is pinned for the whole subject.");
+  const [title, value] = ["New column", "Its value"].map((name) =>
+    element("input", { placeholder: name, ariaLabel: name }),
+  );
+  const hint = element(
+    "p",
+    { className: "soft" },
+    "Saved to scenes.csv, and in force at once. A split is pinned for the whole subject.",
+  );
   const submit = () => {
     const changed = fields.map((label) => label.control).filter((input) => input.value !== (values[input.name] ?? ""));
-    const cells = [...changed.map((input) => [input.name, input.value]), ...(title.value.trim() ? [[title.value, value.value]] : [])];
+    const cells = [
+      ...changed.map((input) => [input.name, input.value]),
+      ...(title.value.trim() ? [[title.value, value.value]] : []),
+    ];
     return cells.length ? Object.fromEntries(cells) : null;
   };
   value.oninput = () => (title.required = Boolean(value.value));
-  return dialog(`Values of ${counted(count, "scene")}`, () => [...fields, element("label", {}, title, value), hint], { verb: "Save", submit });
+  return dialog(`Values of ${counted(count, "scene")}`, () => [...fields, element("label", {}, title, value), hint], {
+    verb: "Save",
+    submit,
+  });
 }

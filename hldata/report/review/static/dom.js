@@ -8,7 +8,8 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const button = (label, onclick, properties = {}) => element("button", { type: "button", onclick, ...properties }, label);
+export const button = (label, onclick, properties = {}) =>
+  element("button", { type: "button", onclick, ...properties }, label);
 
 export function setText(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;

@@ -47,14 +47,20 @@ function chip(condition) {
     column.value = "";
     offerValues();
   };
-  return button(`${words(condition[0])}: ${label(condition[1])} ✕`, remove, { className: "chip", title: "Take this filter off" });
+  return button(`${words(condition[0])}: ${label(condition[1])} ✕`, remove, {
+    className: "chip",
+    title: "Take this filter off",
+  });
 }
 
 export function drawFilters() {
   if (search.value !== place.text) search.value = place.text;
   if (shown.columns !== status.columns.join()) {
     shown.columns = status.columns.join();
-    column.replaceChildren(new Option("Filter by…", ""), ...status.columns.map((name) => new Option(words(name), name)));
+    column.replaceChildren(
+      new Option("Filter by…", ""),
+      ...status.columns.map((name) => new Option(words(name), name)),
+    );
     value.replaceChildren();
   }
   if (shown.conditions !== place.conditions) {

@@ -28,11 +28,15 @@ function node(card) {
 export function drawGrid() {
   const across = columns();
   cards.style.height = `${Math.ceil(found.scenes.length / across) * HEIGHT}px`;
-  if (found.edition && Math.abs(grid.scrollTop - (place.top / across) * HEIGHT) > 1) grid.scrollTop = (place.top / across) * HEIGHT;
+  if (found.edition && Math.abs(grid.scrollTop - (place.top / across) * HEIGHT) > 1)
+    grid.scrollTop = (place.top / across) * HEIGHT;
   const first = Math.floor(grid.scrollTop / HEIGHT) * across;
   const last = Math.ceil((grid.scrollTop + grid.clientHeight) / HEIGHT) * across;
   load(found.scenes.slice(first, last + 2 * across).map((scene) => scene.id));
-  const inSight = found.scenes.slice(first, last).map((scene) => cardOf(scene.id)).filter(Boolean);
+  const inSight = found.scenes
+    .slice(first, last)
+    .map((scene) => cardOf(scene.id))
+    .filter(Boolean);
   for (const [card, { made, shots }] of drawn) {
     if (inSight.includes(card) && shots === found.shots) continue;
     drawn.delete(card);
@@ -42,12 +46,18 @@ export function drawGrid() {
     if (!drawn.has(card)) drawn.set(card, { made: cards.appendChild(node(card)), shots: found.shots });
     const [{ made }, number] = [drawn.get(card), found.numbers.get(card.id)];
     const [row, column] = [Math.floor(number / across), number % across];
-    Object.assign(made.style, { top: `${row * HEIGHT}px`, left: `${(100 * column) / across}%`, width: `calc(${100 / across}% - 10px)` });
+    Object.assign(made.style, {
+      top: `${row * HEIGHT}px`,
+      left: `${(100 * column) / across}%`,
+      width: `calc(${100 / across}% - 10px)`,
+    });
     made.ariaCurrent = number === place.focus;
     made.firstChild.checked = place.selectedScenes.includes(card.id);
   }
   const isFiltered = found.shots.size < status.shots;
-  const scenes = isFiltered ? `${found.scenes.length.toLocaleString("en")} of ${counted(status.scenes, "scene")}` : counted(status.scenes, "scene");
+  const scenes = isFiltered
+    ? `${found.scenes.length.toLocaleString("en")} of ${counted(status.scenes, "scene")}`
+    : counted(status.scenes, "scene");
   setText("count", found.edition ? `${scenes}, ${counted(found.shots.size, "shot")}` : "");
   grid.classList.toggle("empty", Boolean(found.edition) && !found.scenes.length);
   setText("selected-scenes", `${place.selectedScenes.length} selected ✕`);

@@ -9,7 +9,10 @@ function nameOf({ key, ctrlKey, metaKey, shiftKey }) {
   return shiftKey && plain.startsWith("arrow") ? `shift+${plain}` : plain;
 }
 
-const buttonFor = (name) => [...document.querySelectorAll("[data-keys]")].find((each) => each.dataset.keys.split(" ").includes(name) && each.checkVisibility());
+const buttonFor = (name) =>
+  [...document.querySelectorAll("[data-keys]")].find(
+    (each) => each.dataset.keys.split(" ").includes(name) && each.checkVisibility(),
+  );
 
 // `keysNow` gives the keys that have no button.
 export function listen(keysNow, isSuspended) {

@@ -17,7 +17,10 @@ const buttons = [...document.querySelectorAll("[data-do]")];
 const buttonOf = (name) => buttons.find((each) => each.dataset.do === name);
 
 function drawTrouble() {
-  const troubles = [status.trouble || (saving.obstacle && `Waiting to save. ${saving.obstacle}`), ...(status.problems ?? [])];
+  const troubles = [
+    status.trouble || (saving.obstacle && `Waiting to save. ${saving.obstacle}`),
+    ...(status.problems ?? []),
+  ];
   setText("trouble", troubles.filter(Boolean).join(" "));
   byId("trouble").hidden = !troubles.some(Boolean);
 }
@@ -28,7 +31,11 @@ function drawHeader() {
   setText("decided", `${status.decided.toLocaleString("en")} of ${counted(status.shots, "shot")} decided`);
   setText("saved", isSaving() ? (isBusy ? "Applying…" : "Saving…") : saving.hasSaved ? "Saved" : "");
   buttonOf("undo").disabled = !canUndo();
-  buttonOf("apply").textContent = isBusy ? "Applying…" : status.waiting ? `Apply ${counted(status.waiting, "decision")}` : "Apply";
+  buttonOf("apply").textContent = isBusy
+    ? "Applying…"
+    : status.waiting
+      ? `Apply ${counted(status.waiting, "decision")}`
+      : "Apply";
   buttonOf("apply").disabled = isBusy || !(status.waiting || isSaving());
   document.body.classList.toggle("fixed", !status.isIngested);
 }

@@ -30,7 +30,11 @@ function remember(job, undoing) {
 }
 
 async function sendEdits(jobs) {
-  const results = await post("edits", jobs.map((job) => job.edit), waitFor);
+  const results = await post(
+    "edits",
+    jobs.map((job) => job.edit),
+    waitFor,
+  );
   results.forEach(({ refused, earlier }, number) => {
     if (refused) notify(`Not saved. ${refused}`, { isError: true });
     else if (Object.keys(earlier).length) remember(jobs[number], { edit: { do: "restore", earlier } });

@@ -58,7 +58,13 @@ function choose(shot, { shiftKey, ctrlKey, metaKey }) {
   const ids = openCard().shots.map((each) => each.id);
   const [from, to] = [ids.indexOf(place.shot), ids.indexOf(shot.id)].sort((a, b) => a - b);
   if (shiftKey) update({ selectedShots: ids.slice(from, to + 1) });
-  else if (ctrlKey || metaKey) update({ selectedShots: toggled(chosenShots().map((each) => each.id), shot.id) });
+  else if (ctrlKey || metaKey)
+    update({
+      selectedShots: toggled(
+        chosenShots().map((each) => each.id),
+        shot.id,
+      ),
+    });
   else update({ shot: shot.id });
 }
 
@@ -71,7 +77,10 @@ function tile(shot) {
 function drawStrip(card) {
   const tiles = card.shots.map((shot) => [status.edition, shot.id, standing(shot), remark(shot)].join());
   if (tiles.length !== drawn.tiles.length) strip.replaceChildren(...card.shots.map(tile));
-  else card.shots.forEach((shot, number) => tiles[number] !== drawn.tiles[number] && strip.children[number].replaceWith(tile(shot)));
+  else
+    card.shots.forEach(
+      (shot, number) => tiles[number] !== drawn.tiles[number] && strip.children[number].replaceWith(tile(shot)),
+    );
   card.shots.forEach((shot, number) => {
     const node = strip.children[number];
     Object.assign(node, { ariaCurrent: shot.id === place.shot, ariaSelected: place.selectedShots.includes(shot.id) });
@@ -104,7 +113,10 @@ function drawAbout(shot) {
   setText("message", shot.reason ? `${words(shot.reason)}: ${shot.message ?? ""}` : "");
   byId("message").className = `remark ${shot.status}`;
   for (const button of byId("views").querySelectorAll("[data-view]")) {
-    Object.assign(button, { ariaPressed: button.dataset.view === viewOf(shot), disabled: !hasView(shot, button.dataset.view) });
+    Object.assign(button, {
+      ariaPressed: button.dataset.view === viewOf(shot),
+      disabled: !hasView(shot, button.dataset.view),
+    });
   }
   byId("views").querySelector("[data-do=zoom]").ariaPressed = place.zoom > 1;
 }
@@ -125,7 +137,12 @@ export function drawScene() {
   const number = found.numbers.get(card.id);
   place.focus = number ?? place.focus;
   setText("summary", dotted(summary(card), card.subject && `subject ${card.subject}`));
-  setText("position", number === undefined ? "Not among those found" : `Scene ${(number + 1).toLocaleString("en")} of ${found.scenes.length.toLocaleString("en")}`);
+  setText(
+    "position",
+    number === undefined
+      ? "Not among those found"
+      : `Scene ${(number + 1).toLocaleString("en")} of ${found.scenes.length.toLocaleString("en")}`,
+  );
   setText("selected-shots", place.selectedShots.length ? `${place.selectedShots.length} selected` : "Select");
   drawAbout(shot);
   drawStage(shot);
@@ -143,5 +160,10 @@ export const sceneActions = {
 };
 
 export const sceneKeys = {
-  "ctrl+a": () => update({ selectedShots: openCard().shots.filter((shot) => shot.status !== "reference").map((shot) => shot.id) }),
+  "ctrl+a": () =>
+    update({
+      selectedShots: openCard()
+        .shots.filter((shot) => shot.status !== "reference")
+        .map((shot) => shot.id),
+    }),
 };

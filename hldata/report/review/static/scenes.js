@@ -3,7 +3,14 @@ import { place, redraw } from "./place.js";
 import { get, readStatus, status } from "./server.js";
 
 // `scenes` are in order, each with the ids of its shots that match.
-export const found = { scenes: [], shots: new Set(), numbers: new Map(), question: null, edition: null, revision: null };
+export const found = {
+  scenes: [],
+  shots: new Set(),
+  numbers: new Map(),
+  question: null,
+  edition: null,
+  revision: null,
+};
 const cards = new Map();
 const sceneOfShot = new Map();
 const asked = new Map(); // By a scene's or shot's id: the revision at which its card was asked for, and the request.
@@ -11,7 +18,8 @@ const asked = new Map(); // By a scene's or shot's id: the revision at which its
 export const cardOf = (sceneId) => cards.get(sceneId);
 export const cardWith = (shotId) => cards.get(sceneOfShot.get(shotId));
 
-export const search = (text, conditions = []) => get("found", [["text", text], ...conditions.map((each) => ["where", each.join("=")])]);
+export const search = (text, conditions = []) =>
+  get("found", [["text", text], ...conditions.map((each) => ["where", each.join("=")])]);
 
 export async function find() {
   const question = (found.question = [place.text, place.conditions]);
@@ -19,7 +27,13 @@ export async function find() {
   const { scenes } = await search(...question);
   if (found.question !== question) return;
   const shots = new Set(scenes.flatMap((scene) => scene.shots));
-  Object.assign(found, { scenes, shots, edition, revision, numbers: new Map(scenes.map((scene, number) => [scene.id, number])) });
+  Object.assign(found, {
+    scenes,
+    shots,
+    edition,
+    revision,
+    numbers: new Map(scenes.map((scene, number) => [scene.id, number])),
+  });
   redraw();
 }
 
@@ -32,7 +46,10 @@ function keep(card) {
 export function load(ids, kind = "scene") {
   const wanted = ids.filter((id) => asked.get(kind + id)?.revision !== status.revision);
   if (wanted.length) {
-    const request = get("cards", wanted.map((id) => [kind, id])).then(
+    const request = get(
+      "cards",
+      wanted.map((id) => [kind, id]),
+    ).then(
       (fetched) => {
         if (kind === "shot") for (const id of wanted) sceneOfShot.delete(id);
         fetched.forEach(keep);

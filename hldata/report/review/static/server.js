@@ -16,7 +16,8 @@ async function ask(address, options) {
   throw new (response.status === LOCKED ? Error : Refusal)(await response.text());
 }
 
-const reason = (error) => (error instanceof TypeError ? "hldata review does not answer. Start it again, and this page goes on." : error.message);
+const reason = (error) =>
+  error instanceof TypeError ? "hldata review does not answer. Start it again, and this page goes on." : error.message;
 
 export async function readStatus() {
   try {

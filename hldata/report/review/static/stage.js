@@ -20,14 +20,21 @@ const stage = byId("stage");
 const images = new Map();
 let [shown, pointer] = ["", null];
 
-const possible = (shot, view) => VIEWS[view].filter((layers) => layers.every((layer) => shot.captions[NEEDS[layer] ?? layer]));
+const possible = (shot, view) =>
+  VIEWS[view].filter((layers) => layers.every((layer) => shot.captions[NEEDS[layer] ?? layer]));
 export const hasView = (shot, view) => possible(shot, view).length > 0;
 export const viewOf = (shot) => (hasView(shot, place.view) ? place.view : "pair");
 
 function caption({ captions }, view, [layer]) {
   const { shot, other } = captions;
   if (view === "dark") return `Dark channel. ${captions[NEEDS[layer]]}`;
-  return { flicker: `In turn: ${shot} | ${other}`, wipe: `${shot} | ${other}`, difference: `Difference, times 4: ${shot} | ${other}` }[view] ?? captions[layer];
+  return (
+    {
+      flicker: `In turn: ${shot} | ${other}`,
+      wipe: `${shot} | ${other}`,
+      difference: `Difference, times 4: ${shot} | ${other}`,
+    }[view] ?? captions[layer]
+  );
 }
 
 // The latest images are kept decoded, so that the next shot needs no request.
@@ -61,7 +68,11 @@ function figure(shot, view, layers) {
 export function drawStage(shot) {
   const view = viewOf(shot);
   const panels = possible(shot, view);
-  const wanted = [view, ...Object.values(shot.captions), ...panels.flat().map((layer) => pictureOf(shot, layer))].join();
+  const wanted = [
+    view,
+    ...Object.values(shot.captions),
+    ...panels.flat().map((layer) => pictureOf(shot, layer)),
+  ].join();
   if (wanted !== shown) {
     shown = wanted;
     const figures = panels.map((layers) => figure(shot, view, layers));

@@ -5,7 +5,8 @@ import { get, pictureOf } from "./server.js";
 
 const STEP = 0.01; // Of the photo, for each press of an arrow.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const HINT = "Drag the window, or use the arrows. It is kept within what all the scene's shots show, and is never enlarged.";
+const HINT =
+  "Drag the window, or use the arrows. It is kept within what all the scene's shots show, and is never enlarged.";
 
 // Answers with `{ window }`: left, top, right and bottom, or null to let ingest choose.
 export async function askWindow(shot) {
@@ -19,7 +20,14 @@ export async function askWindow(shot) {
   function slider(axis, name) {
     const max = aspect ? Math.min(size[0], size[1] * aspect) : size[axis];
     const min = Math.min(max, Math.max(size[axis] / 20, aspect ? leastSide * Math.max(1, aspect) : 0));
-    const input = element("input", { type: "range", step: "any", min, max, value: box[axis + 2] - box[axis], oninput: () => move(0, 0) });
+    const input = element("input", {
+      type: "range",
+      step: "any",
+      min,
+      max,
+      value: box[axis + 2] - box[axis],
+      oninput: () => move(0, 0),
+    });
     return element("label", {}, name, input);
   }
   const sliders = aspect ? [slider(0, "Size")] : [slider(0, "Width"), slider(1, "Height")];
@@ -36,7 +44,9 @@ export async function askWindow(shot) {
 
   // By shares of the photo.
   function move(...shares) {
-    sides().forEach((side, axis) => (centre[axis] = clamp(centre[axis] + shares[axis] * size[axis], side / 2, size[axis] - side / 2)));
+    sides().forEach(
+      (side, axis) => (centre[axis] = clamp(centre[axis] + shares[axis] * size[axis], side / 2, size[axis] - side / 2)),
+    );
     const [left, top, right, bottom] = edges().map((edge, number) => (100 * edge) / size[number % 2]);
     outline.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
   }
@@ -55,6 +65,16 @@ export async function askWindow(shot) {
     move(...ARROWS[event.key].map((sign) => sign * STEP));
   };
   move(0, 0);
-  const content = (answer) => [photo, ...sliders, element("p", { className: "soft" }, HINT, " ", button("Let ingest choose", () => answer({ window: null })))];
+  const content = (answer) => [
+    photo,
+    ...sliders,
+    element(
+      "p",
+      { className: "soft" },
+      HINT,
+      " ",
+      button("Let ingest choose", () => answer({ window: null })),
+    ),
+  ];
   return dialog(`Window, on ${shot.name}`, content, { verb: "Set window", submit: () => ({ window: edges() }) });
 }
