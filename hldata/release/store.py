@@ -124,7 +124,7 @@ class Store:
         return replace(fate, split=released["split"]) if fate and released["subject_id"] in self.pins else fate
 
     def receipt(self, *asked: object) -> Receipt:
-        rows = [(row.file, row.verdict, row.scene) for row in Sheet(self.root).rows()]
+        rows = [(row.file, row.verdict, row.scene, row.same_subject, row.window) for row in Sheet(self.root).rows()]
         facts = [(row.names, row.values) for row in SceneSheet(self.root).rows()]
         return Receipt(self.work.folder / _RECEIPT, self.root, (*asked, rows, facts))
 
@@ -149,7 +149,7 @@ class Store:
         for draft in staging.glob("*.draft"):
             draft.unlink()
         info.withdrawn, info.withdrawn_pictures = sorted(self.withdrawn.marks), list(self.withdrawn.pictures)
-        (staging / PAGE).write_bytes(self._page.render(info, self.summary).encode(errors="backslashreplace"))
+        (staging / PAGE).write_bytes(self._page.render(info, self.summary, self.root).encode(errors="backslashreplace"))
         info.checksums = {name: checksum(staging / name) for name in (MANIFEST, LEDGER, PAGE)}
         unused = [*self.images.unused(self._images_used), *_unused_work(self.work.folder, keep)]
         (staging / _UNUSED).write_text("\n".join(unused))
