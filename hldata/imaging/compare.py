@@ -117,7 +117,8 @@ class Comparison:
         is_unlit = cv2.dilate(rise, None) < GLARE_LIFT / 2  # Glare brings fine grain of its own.
         printed = (is_bold & whole & is_unlit & (correlation > _SAME_STROKES)).astype(np.float32)
         finer = smooth((shot.fineness - fixed.fineness) * printed, 1.5) / (smooth(printed, 1.5) + 1e-6)
-        least = _SLIGHTLY_FINER if self.registration.match > FLAT_MATCH else _CLEARLY_FINER
+        is_crisp = self.registration.match > FLAT_MATCH and self.registration.blur.radius < _BLURRED_RADIUS
+        least = _SLIGHTLY_FINER if is_crisp else _CLEARLY_FINER
         return float(np.sum((finer > least) * printed) / max(printed.sum(), _LEAST_TILES))
 
     @property

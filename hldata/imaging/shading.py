@@ -36,6 +36,8 @@ _CAST_SHARE = 0.6
 """Of a brighter region's gain, which a shadow from outside must explain."""
 _OWN_OUTLINE, _OUTLINE_REACH = 0.75, 4
 """Of the change across a region's outline, within this many cells, which must lie in the reference."""
+_PAPER = 0.9
+"""The quantile of the light that is read as the paper's."""
 _SAME_LIGHT = 1.02
 _PRIOR_WEIGHT = 0.05
 """Of the usual cell's say: that of the wider pass, where a narrower one has no evidence."""
@@ -110,7 +112,7 @@ class _Change:
     def _is_on_light_ground(self, region: Array) -> bool:
         """On dark ground, a sheen brings out the grain just as a gain would."""
         ground = np.minimum(self.before, self.after)
-        return bool(np.mean(ground[region] > _LIGHT_GROUND * np.quantile(ground, 0.9)) > _LIGHT_SHARE)
+        return bool(np.mean(ground[region] > _LIGHT_GROUND * np.quantile(ground, _PAPER)) > _LIGHT_SHARE)
 
     def is_shadow(self, region: Array) -> bool:
         rim = rim_of(self.usable, 2)
@@ -124,14 +126,22 @@ class _Change:
         return bool(printed.any() and np.median(self.contrast[printed]) > 1)
 
     def is_references_shadow(self, region: Array) -> bool:
-        """Whether the outline of a brighter region is the reference's. That tells where there is no print to ask."""
+        """Where there is no print to ask: the shot shows just its usual paper, and the outline is the reference's."""
         ring = cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, _square(_OUTLINE_REACH)) > 0
         ring &= self.valid & ~self.printed
+        if np.sum(ring & ~region) < _LEAST_SHADED * ring.size:
+            return False
+        brightest_within, paper = (np.quantile(self.after[where], _PAPER) for where in (region, ring & ~region))
         own, other = (np.array(np.gradient(np.log(light)))[:, ring] for light in (self.before, self.after))
         change = other - own
-        is_white = np.any(region & ~cv2.erode(self.valid.astype(np.uint8), None).astype(bool) & ~rim_of(self.usable))
         explained = -np.sum(own * change) / (np.sum(change**2) + 1e-12)
-        return bool(not is_white and ring.sum() > _LEAST_SHADED * ring.size and explained > _OWN_OUTLINE)
+        return bool(brightest_within < _SAME_LIGHT * paper and explained > _OWN_OUTLINE and self._keeps_colours(region))
+
+    def _keeps_colours(self, region: Array) -> bool:
+        """More light does, and glare washes them out."""
+        before, after = (smooth(light, _EDGE_SIGMA)[region] + 5 * BLACK for light in (self.expected, self.shot))
+        ratios = np.log(after / before)
+        return bool(np.median(np.ptp(ratios, axis=1)) < _TINT_NOISE + _TINT_SHARE * np.median(ratios))
 
     def _is_hot_spot(self, region: Array) -> bool:
         gains = self.after / self.before
@@ -139,13 +149,9 @@ class _Change:
         return bool(np.sum(np.log(cast[region])) < _CAST_SHARE * np.sum(np.log(gains[region])))
 
     def is_lifted_shadow(self, region: Array) -> bool:
-        """A shadow falls from outside. More light keeps the colours, and glare washes them out."""
-        if self._is_hot_spot(region):
-            return False
-        before, after = (smooth(light, _EDGE_SIGMA)[region] + 5 * BLACK for light in (self.expected, self.shot))
-        ratios = np.log(after / before)
-        keeps_colours = np.median(np.ptp(ratios, axis=1)) < _TINT_NOISE + _TINT_SHARE * np.median(ratios)
-        return keeps_colours and self._is_on_light_ground(region) and self._print_agrees(region, _LIFTED_CORRELATION)
+        """A shadow falls from outside, and its print agrees."""
+        is_possible = self._keeps_colours(region) and self._is_on_light_ground(region)
+        return is_possible and self._print_agrees(region, _LIFTED_CORRELATION) and not self._is_hot_spot(region)
 
 
 def _bridged(ratios: Array, say: Array, start: Array) -> Array:

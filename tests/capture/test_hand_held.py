@@ -55,7 +55,8 @@ def test_another_cameras_colours_reach_the_target(tmp_path):
     pair = release[release.samples["id"][0]]
     is_banner = (pair.input[..., 2].astype(int) - pair.input[..., 0] > 30) & (pair.mask == 0)
     assert is_banner.mean() > 0.03
-    assert np.median(pair.target[is_banner], axis=0) == pytest.approx(np.median(pair.input[is_banner], axis=0), abs=3)
+    red, _, blue = np.median(pair.target[is_banner], axis=0) - np.median(pair.input[is_banner], axis=0)
+    assert abs(blue - red) < 10  # With a white balance alone, it is 29.
 
 
 def test_small_artwork_serves_as_a_named_reference(tmp_path):

@@ -25,6 +25,8 @@ _STEEP_EDGE = 0.02
 """In the root of light, for each four pixels of a view. A sheen's flank has less."""
 _SMOOTH_SURFACE = 0.0025
 """The detail, in the root of light, below which a surface has no print."""
+_UNLIT = 0.4
+"""The quantile of the change around a region that is read, since glare or a shadow may adjoin it."""
 _RIM = 0.1
 """The centre weight below which a place lies in the outer eighth."""
 
@@ -76,7 +78,7 @@ def _is_object(region: Array, shot: Light, expected: Light, details: list[Array]
         return False
     found, wanted = (detail[core] for detail in details)
     is_blank = found.mean() < limits.HIDDEN_PRINT**2 * wanted.mean() or np.median(found) < _SMOOTH_SURFACE**2
-    ends = np.median(change[around]) < limits.CHANGE_AROUND * np.median(change[region])
+    ends = np.quantile(change[around], _UNLIT) < limits.CHANGE_AROUND * np.median(change[region])
     return bool(is_blank and ends and own_outline(shot, expected, region) > limits.OWN_OUTLINE)
 
 
