@@ -3,6 +3,7 @@
 JPEG moves each cosine coefficient of a block by at most half its quantisation step. Other noise oversteps that.
 """
 
+import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels
@@ -48,6 +49,16 @@ def _overstepping(a: Array, b: Array, half_steps: Array) -> int:
     kept = np.minimum(np.abs(a), np.abs(b)) > half_steps
     beyond = np.abs(a - b) > half_steps + _ROUNDING + _COLOUR_SHARE * np.abs(a)
     return int(np.sum(kept & beyond))
+
+
+def with_levels_of(original: Pixels, edited: Pixels) -> Pixels:
+    """Undo an edit of brightness or contrast. What it has clipped stays clipped."""
+    before, after = (image[::_BAND, ::_BAND].reshape(-1, 3).T for image in (original, edited))
+    table = np.array(
+        [np.bincount(b, a, 256) / np.bincount(b, minlength=256).clip(1) for a, b in zip(before, after, strict=True)]
+    )
+    table[:, [0, 255]] = 0, 255
+    return cv2.LUT(np.ascontiguousarray(edited), np.ascontiguousarray(np.rint(table).astype(np.uint8).T[None]))
 
 
 def same_grain(first: Pixels, second: Pixels, steps: Array) -> bool | None:

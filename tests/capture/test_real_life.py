@@ -226,3 +226,12 @@ def test_the_check_finds_a_target_with_one_other_line_or_another_picture():
     pictured, blank = card().copy(), card().copy()
     pictured[90:490, 90:680], blank[90:490, 90:680] = poster(1, (590, 400)), 228
     assert measure_pair(shoot(blank), shoot(pictured)).related is False
+
+
+def test_a_brightened_copy_under_any_name_is_a_duplicate_but_a_bursts_shot_is_not(tmp_path):
+    clean, left, right = views(card())
+    with Image.open(save(tmp_path / "photos" / "2.jpg", left, taken=7)) as original:
+        save(tmp_path / "photos" / "2 (1).jpg", np.array(ImageEnhance.Brightness(original).enhance(1.15)), taken=7)
+    save(tmp_path / "photos" / "2 (2).jpg", right, taken=7)
+    ingest(tmp_path, {"1": clean})
+    assert statuses(tmp_path) == {"1": "reference", "2": "input", "2 (1)": "duplicate", "2 (2)": "input"}

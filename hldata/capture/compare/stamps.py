@@ -22,15 +22,16 @@ _MARGIN = 8
 """Pixels of a view: enough for the rest of the line, of which only some strokes change."""
 
 
-def _bright_strokes(view_pixels: Array) -> Array:
-    levels = brightest(view_pixels)
-    return ((cv2.morphologyEx(levels, cv2.MORPH_TOPHAT, _STROKE) > _BOLD) & (levels > _BRIGHT)).astype(np.uint8)
+def _brighter_strokes(own: Array, other: Array) -> Array:
+    is_stroke = cv2.morphologyEx(own, cv2.MORPH_TOPHAT, _STROKE) > _BOLD
+    return is_stroke & (cv2.subtract(own, cv2.dilate(other, None)) > _BOLD / 2)
 
 
 def _lacking(own: Array, other: Array) -> Array:
-    """The bright strokes of `own`, at which `other` is much darker."""
-    is_darker = cv2.subtract(brightest(own), cv2.dilate(brightest(other), None)) > _BOLD / 2
-    return _bright_strokes(own) * is_darker
+    """The strokes of `own` that `other` lacks. A stamp is bright, and on white paper it shows by being orange."""
+    white = _brighter_strokes(brightest(own), brightest(other))
+    orange = _brighter_strokes(*(cv2.subtract(each[..., 0], each[..., 2]) for each in (own, other)))
+    return (white | orange) & (brightest(own) > _BRIGHT)
 
 
 def unstamped_rows(base: View, others: Iterable[tuple[View, Warp]]) -> slice:

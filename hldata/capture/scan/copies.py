@@ -10,7 +10,7 @@ from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, size_of
 from hldata.imaging.fingerprint import Match
 from hldata.imaging.geometry import Frame
-from hldata.imaging.grain import same_grain
+from hldata.imaging.grain import same_grain, with_levels_of
 from hldata.imaging.read import read_image
 from hldata.release.workspace import Workspace
 
@@ -68,7 +68,9 @@ def _original_pixels(photo: Photo, reading: Reading, work: Workspace, frame: Fra
     return copy if size_of(copy) == reading.size else None
 
 
-def _grain(scanned: Scanned, photo: Photo, turns: int, work: Workspace, frame: Frame) -> bool | None:
+def grain_agrees(
+    scanned: Scanned, photo: Photo, turns: int, work: Workspace, frame: Frame, *, is_edit: bool = False
+) -> bool | None:
     new, old = scanned.reading, photo.reading
     if not (new and old and new.steps and old.steps) or (new.size[::-1] if turns % 2 else new.size) != old.size:
         return None
@@ -78,6 +80,7 @@ def _grain(scanned: Scanned, photo: Photo, turns: int, work: Workspace, frame: F
         pixels = np.rot90(read_image(scanned.file.path), turns)
     except UnusableImageError:
         return None
+    pixels = with_levels_of(original, pixels) if is_edit else pixels
     return same_grain(original, pixels, np.maximum(new.steps, old.steps).reshape(8, 8))
 
 
@@ -87,7 +90,7 @@ def weigh(scanned: Scanned, photo: Photo, match: Match, work: Workspace, frame: 
     time = same_time(scanned.reading, photo.reading) if photo.reading else None
     same_pixels, is_gone = match.error == 0, not photo.files
     is_settled = same_pixels or (time is False and not is_gone)  # Spares a tripod's shots from being decoded again.
-    grain = None if is_settled else _grain(scanned, photo, match.turns, work, frame)
+    grain = None if is_settled else grain_agrees(scanned, photo, match.turns, work, frame)
     new, old = scanned.reading, photo.reading
     return Evidence(
         same_pixels=same_pixels,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from hldata.capture.scan.copies import same_time, weigh
+from hldata.capture.scan.copies import grain_agrees, same_time, weigh
 from hldata.capture.scan.names import is_named_reference, stem_of, unedited_stem
 from hldata.capture.scan.photos import Photo
 from hldata.capture.scan.reading import Reading, Scanned, is_withdrawn
@@ -53,8 +53,11 @@ class Recogniser:
         self._by_stem = {stem_of(photo.name): photo for photo in self.photos}
         self._edits = {stem: photo for photo in self.photos if (stem := unedited_stem(photo.name))}
         self._by_bare_name: defaultdict[str, list[Photo]] = defaultdict(list)
+        self._by_moment: defaultdict[tuple[str | None, str | None], list[Photo]] = defaultdict(list)
         for photo in self.photos:
             self._by_bare_name[PurePosixPath(photo.name).name].append(photo)
+            if photo.reading:
+                self._by_moment[photo.reading.camera, photo.reading.taken].append(photo)
 
     def add(self, files: list[Scanned]) -> None:
         """Files that are known by their bytes come first, so that it is known which originals are still there."""
@@ -88,7 +91,7 @@ class Recogniser:
                 self._attach(scanned, photo)
             elif copied := self._original_of(scanned, index, owners):
                 self._attach(scanned, *copied)
-            elif photo := self._edit_partner(scanned.file, reading):
+            elif photo := self._edit_partner(scanned.file, reading) or self._same_exposure(scanned, reading):
                 self._attach(scanned, photo)
             elif scanned.problem:
                 self.unusable.append(scanned)
@@ -100,6 +103,7 @@ class Recogniser:
                 self._attach(scanned, photo)
             else:
                 self.photos.append(founded := Photo.new(scanned.file, reading))
+                self._by_moment[reading.camera, reading.taken].append(founded)
                 self._attach(scanned, founded)
             owners.append(founded)
 
@@ -132,6 +136,12 @@ class Recogniser:
         if agree is None:
             agree = FingerprintIndex([photo.fingerprint]).resembles(reading.fingerprint)
         return photo if agree else None
+
+    def _same_exposure(self, scanned: Scanned, reading: Reading) -> Photo | None:
+        """An edit may change the looks and the name, but keeps the capture time and the sensor's grain."""
+        photos = self._by_moment[reading.camera, reading.taken][-_MOST_WEIGHED:] if reading.taken else []
+        agreeing = (photo for photo in photos if grain_agrees(scanned, photo, 0, self.work, self.frame, is_edit=True))
+        return next(agreeing, None)
 
     def _unwiped_folders(self) -> set[PurePosixPath]:
         """Those in which most of the release's photos still lie."""
