@@ -9,6 +9,7 @@ from hldata.capture.compare.same_print import compare_print
 from hldata.capture.shots import Shot
 from hldata.imaging import Array
 from hldata.imaging.align import TILE_LEVEL, at_level
+from hldata.imaging.compare import FLAT_MATCH
 from hldata.imaging.geometry import pull
 from hldata.imaging.register import Registrar, Registration
 from hldata.imaging.view import View
@@ -47,10 +48,12 @@ def _rivals_party(base: View, rival: Measured, shots: list[Measured], odd: set[S
         for own, other in zip(shots, theirs, strict=True)
         if own.shot != rival.shot and _fits_rival_better(own, other, between, telling)
     ]
-    # Relief under a moving lamp is no second subject. That takes shots that clearly match each other,
-    # and that are all unlike the base, unless only a few words differ.
+    # Relief under a moving lamp is no second subject. That takes shots that clearly match each other, and that are
+    # unlike the base, unless only a few words differ or they match as only flat print does.
     is_subtle = rival.numbers.relation == "other_print"
-    is_clear = any(each.numbers.match > limits.CLEAR_MATCH and (is_subtle or each.shot in odd) for each in followers)
+    is_clear = any(
+        each.numbers.match > (limits.CLEAR_MATCH if is_subtle or each.shot in odd else FLAT_MATCH) for each in followers
+    )
     return [rival.shot, *(each.shot for each in followers if is_clear)]
 
 
