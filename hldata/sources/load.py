@@ -10,7 +10,7 @@ from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.geometry import Frame, resize
 from hldata.imaging.read import Decoded, decode, read_bytes
 from hldata.sources.dataset import Item
-from hldata.sources.masks import CUT, marks_the_darker, mask_levels, read_mask
+from hldata.sources.masks import CUT, mask_levels, read_mask
 from hldata.sources.walk import File
 
 STANDARD_FRAME = Frame((512, 352))
@@ -51,29 +51,33 @@ def _unstrip(item: Item) -> Loaded:
     return Loaded((width // 3, height), clean, shiny, mask)
 
 
+def _is_rescaled(first: Size, second: Size) -> bool:
+    """Whether two sizes have one shape, to within a pixel of the smaller."""
+    (width, height), (large_width, large_height) = sorted((first, second))
+    return abs(height - width * large_height / large_width) <= 1
+
+
 def load_item(item: Item, frame: Frame | None = None) -> Loaded:
     """Raises `UnusableImageError` for a damaged file, a strip of the wrong shape or images of unequal size."""
     if item.strip:
         return _unstrip(item)
     target = _read(item.target, frame)
-
-    def partner(file: File) -> Pixels:
-        photo = _read(file, frame)
-        if photo.size != target.size:
-            found, expected = ("{}x{}".format(*each.size) for each in (photo, target))
-            message = f"{file.name} is {found}; expected {expected}, like {item.target.name}. Export both at one size."
-            raise UnusableImageError(message, "unequal_sizes")
-        return photo.pixels
-
-    def like_target(image: Pixels) -> Pixels:
-        return image if size_of(image) == size_of(target.pixels) else resize(image, size_of(target.pixels))
-
     if item.input is None:
         return Loaded(target.size, target.pixels)
-    shiny = like_target(partner(item.input))
+
+    def unequal(file: File, size: Size) -> UnusableImageError:
+        found, expected = ("{}x{}".format(*each) for each in (size, target.size))
+        message = f"{file.name} is {found}; expected {expected}, like {item.target.name}. Export both at one size."
+        return UnusableImageError(message, "unequal_sizes")
+
+    shot = _read(item.input, frame)
+    if shot.size != target.size:
+        raise unequal(item.input, shot.size)
+    shiny = resize(shot.pixels, size_of(target.pixels))
     if item.mask is None:
         return Loaded(target.size, target.pixels, shiny)
-    partner(item.mask)  # The one reader names what is wrong with a file, but keeps only what the eye sees of it.
-    mask = like_target(read_mask(read_bytes(item.mask.path)))
-    is_inverted = marks_the_darker(mask, target.pixels, shiny)
-    return Loaded(target.size, target.pixels, shiny, ~mask if is_inverted else mask)
+    # The one reader names what is wrong with a file, but keeps only what the eye sees of it.
+    mask_size = _read(item.mask, frame).size
+    if not _is_rescaled(mask_size, target.size):
+        raise unequal(item.mask, mask_size)
+    return Loaded(target.size, target.pixels, shiny, read_mask(read_bytes(item.mask.path), target.pixels, shiny))

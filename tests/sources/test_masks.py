@@ -10,6 +10,7 @@ from hldata.sources.load import load_item
 CLEAN = card(size=(96, 72))
 DISTANCE = np.hypot(*np.mgrid[-30:42, -40:56])
 ON = np.uint8(DISTANCE < 18)
+HALVES = ON * np.uint8(1 + (np.arange(96) > 40))
 SOFT = np.clip(1 - DISTANCE / 36, 0, 1)
 """Half of its peak is at the rim of `ON`."""
 
@@ -28,6 +29,13 @@ def coloured(ground, glare):
 FORMS = {
     "one bit.png": ON > 0,
     "classes.png": ON + np.uint8(DISTANCE < 9),
+    "twenty instances.png": ON * np.uint8(1 + np.arange(96) % 40 // 2),
+    "dark grey.jpg": 105 * ON,
+    "two colours.jpg": np.uint8([(0, 0, 0), (255, 0, 0), (0, 100, 0)])[HALVES],
+    "two greys, antialiased.png": cv2.GaussianBlur(np.uint8([0, 255, 100])[HALVES], (0, 0), 0.5),
+    "two colours on white.png": np.uint8([(255, 255, 255), (255, 0, 0), (0, 0, 255)])[HALVES],
+    "two greys on white.png": np.uint8([255, 0, 140])[HALVES],
+    "twice the size.png": 255 * ON.repeat(2, 0).repeat(2, 1),
     "classes in 16 bits.png": np.uint16(ON),
     "classes in 16-bit colour.png": np.dstack([np.uint16(ON)] * 3),
     "255 in 16 bits.png": np.uint16(ON) * 255,
