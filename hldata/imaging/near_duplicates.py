@@ -51,20 +51,23 @@ def nearly_identical(first: Pixels, second: Pixels) -> bool:
     return bool(bold.any() and np.sum(bold & (shared < 0.55 * energy)) <= _DIFFERING_TILES * bold.size)
 
 
-def _alike(sketches: Array, asking: Array, among: Array) -> Iterator[tuple[int, int]]:
+def _alike(sketches: Array, asking: Array, among: Array, least_likeness: float) -> Iterator[tuple[int, int]]:
     asking, among = (numbers[sketches[numbers].any(axis=1)] for numbers in (asking, among))
     if len(asking) and len(among):
         cv2.setRNGSeed(0)
         index = cv2.flann.Index(points := sketches[among].astype(np.float32), {"algorithm": 1, "trees": 4})
         count = min(_NEAREST, len(points))
         found, distances = index.knnSearch(sketches[asking].astype(np.float32), count, params={"checks": 128})
-        for row, column in zip(*np.nonzero(distances < 2 * (1 - _LEAST_LIKENESS) * 500**2), strict=True):
+        for row, column in zip(*np.nonzero(distances < 2 * (1 - least_likeness) * 500**2), strict=True):
             yield int(asking[row]), int(among[found[row, column]])
 
 
-def candidate_pairs(sketches: Sequence[Array], sides: Sequence[str], *, within: bool = False) -> list[tuple[int, int]]:
+def candidate_pairs(
+    sketches: Sequence[Array], sides: Sequence[str], *, within: bool = False, least_likeness: float = _LEAST_LIKENESS
+) -> list[tuple[int, int]]:
     """Pairs of alike sketches on different `sides`, and with `within` on one side too."""
     stacked, names = np.array(sketches), np.array(sides)
     groups = sorted((np.flatnonzero(names == side) for side in sorted(set(sides))), key=len)
     searches = [(a, b) for n, a in enumerate(groups) for b in groups[n + (not within) :]]
-    return sorted({(min(p), max(p)) for a, b in searches for p in _alike(stacked, a, b) if p[0] != p[1]})
+    found = (pair for a, b in searches for pair in _alike(stacked, a, b, least_likeness))
+    return sorted({(min(pair), max(pair)) for pair in found if pair[0] != pair[1]})

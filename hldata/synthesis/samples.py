@@ -32,6 +32,7 @@ class SampleWriter:
         printed = self.degrader.print
         self.erased: set[str] = set()
         """The samples whose blur leaves nothing of the words."""
+        self.has_added_blur = False
         self.target = fitted.window.pad(fitted.target)
         self.columns = columns | images.put("target", self.scene_id, self.target)
         self.columns["letter_height"] = printed.letter_height
@@ -53,6 +54,7 @@ class SampleWriter:
         stored = self.images.put("input", self.scene_id, image)
         base = drawn.base or (stored["input"] if is_sources_own else self.columns["target"])
         sample_id = stable_id(self.scene_id, kind, variant)
+        self.has_added_blur |= drawn.blur is not None
         if drawn.blur and erases(drawn.blur.sigma, self.degrader.print):
             self.erased.add(sample_id)
         return Sample(

@@ -12,7 +12,7 @@ from hldata.imaging import Array, Pixels, Size, Warp
 from hldata.imaging.fingerprint import FingerprintIndex, fingerprint
 from hldata.imaging.geometry import Frame, Window, project, translation
 from hldata.imaging.near_duplicates import sketch
-from hldata.imaging.read import CRASHED
+from hldata.imaging.read import CRASHED, read_image
 from hldata.release.identity import item_rng, split_of, stable_id
 from hldata.release.images import ImageStore
 from hldata.release.schema import FileRecord, Sample, Split, Word
@@ -20,13 +20,14 @@ from hldata.release.withdrawals import Withdrawals
 from hldata.settings import SynthSettings
 from hldata.sources.dataset import Item
 from hldata.sources.load import STANDARD_FRAME, Loaded, load_item
+from hldata.synthesis.groups import Glimpse
 from hldata.synthesis.labels import labelled
 from hldata.synthesis.pairs import Fitted, fit_as_is, fit_repaired
 from hldata.synthesis.samples import SampleWriter
 from hldata.synthesis.surfaces.lettering import load_lettering
 from hldata.synthesis.surfaces.stage import draw_surface
 
-_NO_GLARE = "Its input shows no glare in the frame, so it gives only blur."
+_NO_GLARE = "Its input shows neither glare nor measurable blur in the frame, so only its target is blurred."
 _SMALL_TEXT = "Its letters are so small that the blur erases the words."
 
 
@@ -37,7 +38,7 @@ class Looks:
     subject_id: str
     main: str
     target: str
-    sketch: Array
+    glimpse: Glimpse
     subject_id_of_0_2: str
     """hldata 0.2 made it from the pixels as they were decoded for the release's own frame."""
 
@@ -50,7 +51,7 @@ class Looks:
             subject_id = _pixel_id(loaded.target)
         target = fingerprint(loaded.target)
         main = target if loaded.input is None else fingerprint(loaded.input)
-        return cls(subject_id, main, target, sketch(loaded.target), earlier_id)
+        return cls(subject_id, main, target, Glimpse.of(loaded.target), earlier_id)
 
 
 def _pixel_id(image: Pixels) -> str:
@@ -65,10 +66,12 @@ class Made:
     files: list[FileRecord] = field(default_factory=list)
     sketch: Array | None = None
     """Of the released target."""
-    whole_sketch: Array | None = None
+    glimpse: Glimpse | None = None
     """Of the clean image before it was cropped."""
     erased: int = 0
     """Samples whose blur leaves nothing of the words."""
+    has_added_blur: bool = False
+    """To a source's picture."""
     is_withdrawn: bool = False
     withdrawn_pictures: tuple[str, ...] = ()
     """Fingerprints that a withdrawal of hldata 0.2 did not have."""
@@ -132,6 +135,8 @@ class SceneMaker:
     edition: str
     pictures: dict[Split, tuple[Path, ...]]
     """The user's own, for drawn surfaces."""
+    kept_surfaces: dict[str, Path]
+    """By scene, those that hldata 0.2 drew."""
 
     def _kept(self, samples: list[Sample]) -> list[Sample]:
         return [sample for sample in samples if sample.id not in self.rejected]
@@ -144,10 +149,13 @@ class SceneMaker:
         size = settings.dimensions or (512, 352)
         lettering = load_lettering(settings.fonts, settings.words, self.edition)
         split = split_of(subject_id, settings.shares, settings.seed)
-        surface = draw_surface(
-            item_rng(settings.seed, "surface", number), size, lettering, self.pictures.get(split, ())
-        )
-        fitted = Fitted(Window(np.eye(3), size, size), surface.pixels)
+        if kept := self.kept_surfaces.get(scene_id):
+            surface, pixels = None, read_image(kept)
+        else:
+            rng = item_rng(settings.seed, "surface", number)
+            surface = draw_surface(rng, size, lettering, self.pictures.get(split, ()))
+            pixels = surface.pixels
+        fitted = Fitted(Window(np.eye(3), size, size), pixels)
         columns = {
             "scene_id": scene_id,
             "subject_id": subject_id,
@@ -155,7 +163,7 @@ class SceneMaker:
             "source_file": None,
             "source": self.source,
             "reference_kind": "source",
-            "words": surface.words,
+            "words": surface.words if surface else None,
         }
         writer = SampleWriter(settings, self.images, fitted, columns, surface)
         return Made(self._kept(writer.rendered()), erased=len(writer.erased))
@@ -210,4 +218,4 @@ class SceneMaker:
             files[0] = replace(files[0], reason="no_glare", message=_NO_GLARE)
         elif writer.erased:
             files[0] = replace(files[0], reason="small_text", message=_SMALL_TEXT)
-        return Made(samples, files, sketch(writer.target), looks.sketch, len(writer.erased))
+        return Made(samples, files, sketch(writer.target), looks.glimpse, len(writer.erased), writer.has_added_blur)

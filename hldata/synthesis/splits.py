@@ -41,9 +41,9 @@ def _claim(item: Item, subject: str, settings: SynthSettings, released: Split | 
 def _groups(items: list[Item], made: list[Made], workers: Workers) -> dict[str, str]:
     """A release that is the source has settled its own splits."""
     pictured = [
-        Pictured(item, scene.samples[0].subject_id, scene.whole_sketch)
+        Pictured(item, scene.samples[0].subject_id, scene.glimpse)
         for item, scene in zip(items, made, strict=True)
-        if scene.samples and scene.whole_sketch is not None and not item.sample_id
+        if scene.samples and scene.glimpse is not None and not item.sample_id
     ]
     return split_groups(pictured, workers)
 

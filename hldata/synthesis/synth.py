@@ -34,10 +34,10 @@ from hldata.sources.walk import folder_of, printable, walk
 from hldata.synthesis.degrade import KINDS
 from hldata.synthesis.earlier import known_scenes, recognise, remembered, with_earlier_ids
 from hldata.synthesis.kept import KeptScenes
+from hldata.synthesis.own_pictures import share_out
 from hldata.synthesis.scene import Made, SceneMaker, crashed, drawn_ids, scene_id_of
 from hldata.synthesis.splits import placed
 from hldata.synthesis.surfaces.lettering import load_lettering
-from hldata.synthesis.surfaces.pictures import share_out
 
 PATHS = "paths.json"
 """In the working folder: where the files lie of which `release.json` has only the names."""
@@ -53,7 +53,7 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
     `options` are the fields of `SynthSettings`; those left out keep the release's values. Raises `HldataError` for
     unusable input.
     """
-    SynthSettings.over({}, options)
+    given = SynthSettings.over({}, options)
     if out is None:
         raise HldataError("Name the folder to write, with out=.")
     sources = [] if source is None else [as_path(source)]
@@ -67,9 +67,10 @@ def synth(source: PathArg | None = None, out: PathArg | None = None, **options: 
             return unchanged
         with Workers(settings.workers, settings.scheduler) as workers:
             job = _Job.planned(next(iter(sources), None), settings, store, workers)
-            _check_options(SynthSettings.over({}, options), job.settings, job.dataset)
+            _check_options(given, job.settings, job.dataset)
             receipt = store.receipt(job.settings.recorded(), edition)
             job.make(edition)
+            _check_blur_was_used(given, job)
         store.work.save(PATHS, dict[str, str], {name: str(path) for name, path in paths.items()})
         store.commit(keep=PATHS.__eq__)
         store.record_done(receipt)
@@ -96,6 +97,7 @@ class _Job:
     scenes: list[FileRecord] = field(default_factory=list)
     kept: KeptScenes = field(default_factory=KeptScenes)
     erased: int = 0
+    has_added_blur: bool = False
 
     @classmethod
     def planned(cls, source: Path | None, settings: SynthSettings, store: Store, workers: Workers) -> "_Job":
@@ -144,6 +146,7 @@ class _Job:
         name = (dataset.name or printable(folder_of(self.source).name)) if dataset and self.source else "drawn"
         portable = settings.model_copy(update={key: path for key, path in _paths(settings).items() if key != "layout"})
         load_lettering(portable.fonts, portable.words, edition)
+        self.kept = KeptScenes(None if self._redraws else store.earlier)
         maker = SceneMaker(
             portable,
             store.images,
@@ -153,9 +156,9 @@ class _Job:
             store.withdrawn,
             self._taken_ids(),
             edition,
-            share_out(portable.pictures, settings.shares) if portable.pictures else {},
+            share_out(portable.pictures, settings.shares, self.workers) if portable.pictures else {},
+            self.kept.surfaces,
         )
-        self.kept = KeptScenes(None if self._redraws else store.earlier)
         if dataset:
             self._convert(dataset, maker)
         else:
@@ -183,13 +186,14 @@ class _Job:
     @property
     def _redraws(self) -> bool:
         """Whether today's settings ask for other pictures than the release has."""
-        stored = {name: value for name, value in self.store.info.settings.items() if name != "count"}
+        stored = {name: value for name, value in self.store.info.settings.items() if name not in ("count", "variants")}
         is_new = self.settings.pictures and "pictures" not in stored
         return bool(is_new or self.settings.changed_flags(stored))
 
     def _add(self, scene: Made) -> None:
         self.store.add(self.kept.over(scene.samples))
         self.erased += scene.erased
+        self.has_added_blur |= scene.has_added_blur
 
     def _pictures_of(self, rejected: Set[str]) -> FingerprintIndex:
         def has_rejected(scene: FileRecord) -> bool:
@@ -290,6 +294,15 @@ def _check_options(given: SynthSettings, settings: SynthSettings, dataset: Datas
         raise HldataError("--repair is for a source of pairs, and none were found. Leave it out, or give --layout.")
     if settings.severity and dataset and dataset.paired:
         raise HldataError("--severity is for rendered glare, and this source has its own. Leave it out.")
+
+
+def _check_blur_was_used(given: SynthSettings, job: _Job) -> None:
+    """Only the pixels tell that a source is blurred already."""
+    if (given.blur or given.sigma) and job.dataset and job.store.summary.samples and not job.has_added_blur:
+        raise HldataError(
+            "--blur and --sigma would do nothing, since every pair of this source is blurred already. "
+            "Leave them out, or give --variants 2 to add a blur of each target."
+        )
 
 
 def _choose(items: list[Item], settings: SynthSettings, released: Set[str | None]) -> list[Item]:

@@ -96,6 +96,16 @@ def test_rendered_samples_replay_and_outlive_a_rerun(old, name):
     assert before <= set(hldata.open(old / name).samples["input_sha256"]) and hldata.verify(old / name)
 
 
+@pytest.mark.parametrize("name", ["synthetic", "drawn"])
+def test_further_variants_join_the_rendered_samples(old, name):
+    before = hldata.open(old / name).samples
+    hldata.synth(old / "photos" / "clean" if name == "synthetic" else None, old / name, variants=2)
+    after = hldata.open(old / name).samples
+    assert set(before["input_sha256"]) < set(after["input_sha256"]) and (after["variant"] == 1).any()
+    assert set(before["target_sha256"]) == set(after["target_sha256"]) and hldata.verify(old / name)
+    assert after["words"].isna().eq(name == "synthetic").all()
+
+
 def test_a_run_restores_as_it_did(old):
     photo = old / "photos" / "card-a" / "IMG_0002.JPG"
     (written,) = hldata.restore(photo, old / "run", old / "out", device="cpu").written.values()

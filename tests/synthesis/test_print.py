@@ -13,7 +13,9 @@ from hldata.imaging.legibility import Print, find_print
 from hldata.synthesis.degrade import Degradation, draw_glare, render
 from hldata.synthesis.gloss import Gloss
 from hldata.synthesis.labels import detail_kept
+from hldata.synthesis.surfaces.faces import face
 from hldata.synthesis.surfaces.lettering import _STYLES, _built_in
+from hldata.synthesis.surfaces.pictures import invented_picture
 
 LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 
@@ -157,3 +159,13 @@ def test_unusable_pictures_are_named(tmp_path):
     (folder / "broken.jpg").write_bytes(b"broken")
     with pytest.raises(hldata.HldataError, match=r"broken\.jpg"):
         hldata.synth(out=tmp_path / "out", pictures=folder, size="128x88")
+
+
+def test_invented_pictures_fill_any_size_and_faces_are_shaded():
+    for seed in range(40):
+        width, height = np.random.default_rng(seed).choice([2, 9, 50, 300], 2).tolist()
+        assert invented_picture(np.random.default_rng(seed), (width, height)).shape == (height, width, 3)
+    for seed in range(8):
+        levels = cv2.cvtColor(face(np.random.default_rng(seed)), cv2.COLOR_RGB2GRAY)
+        eyes, cheeks = (levels[rows][:, np.r_[44:52, 68:76]].mean() for rows in (np.s_[58:63], np.s_[70:76]))
+        assert eyes < cheeks and np.mean(np.diff(levels) == 0) < 0.5  # A drawing is of flat colours.
