@@ -1,5 +1,6 @@
 """Decode a source's item."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -8,7 +9,8 @@ import numpy as np
 from hldata.errors import UnusableImageError
 from hldata.imaging import Pixels, Size, size_of
 from hldata.imaging.geometry import Frame, resize
-from hldata.imaging.read import Decoded, decode, read_bytes
+from hldata.imaging.png import decode_plain_png
+from hldata.imaging.read import MAX_PIXELS, Decoded, decode, read_bytes
 from hldata.sources.dataset import Item
 from hldata.sources.masks import CUT, mask_levels, read_mask
 from hldata.sources.walk import File
@@ -34,13 +36,20 @@ def _read(file: File, frame: Frame | None, *, keep_alpha: bool = True) -> Decode
         raise UnusableImageError(f"{file.name}: {error}", error.reason) from error
 
 
+def _read_strip(file: File) -> Pixels:
+    with suppress(UnusableImageError):  # The general reader names the file and its fault.
+        if (pixels := decode_plain_png(read_bytes(file.path), MAX_PIXELS)) is not None:
+            return pixels
+    return _read(file, None, keep_alpha=False).pixels
+
+
 def _unstrip(item: Item) -> Loaded:
-    strip = _read(item.target, None, keep_alpha=False)
-    width, height = strip.size
+    strip = _read_strip(item.target)
+    width, height = size_of(strip)
     if width % 3 or (item.strip == "square" and width != 3 * height):
         expected = f"three square panels, {3 * height}x{height}" if item.strip == "square" else "three equal panels"
         raise UnusableImageError(f"It is {width}x{height}; expected {expected}: clean, highlight, mask.", "wrong_shape")
-    clean, shiny, mask = np.hsplit(strip.pixels, 3)
+    clean, shiny, mask = np.hsplit(strip, 3)
     # SD1's soft masks are cut as they are, in their first channel. Any other panel may be of classes or in colour.
     is_soft = mask[::4, ::4, 0].max() > CUT
     mask = mask[..., 0] if is_soft else mask_levels(mask, keep_faint=True)

@@ -36,21 +36,23 @@ _ATTEMPTS = 12
 
 @dataclass(frozen=True)
 class Glare:
-    """Rendered light, exactly zero outside `mask`."""
+    """Rendered light, exactly zero outside `mask`. `lit` is the picture with it, before any camera."""
 
     highlight: Highlight
     light: Light
     mask: Pixels
+    lit: Pixels
 
 
 def render(highlight: Highlight, clean: Pixels) -> Glare:
     light = to_linear(clean)
     glare = render_glare(highlight, light)
     light += glare
-    lift = brightest(cv2.subtract(to_srgb(light), clean))
+    lit = to_srgb(light)
+    lift = brightest(cv2.subtract(lit, clean))
     mask = ((lift >= _VISIBLE_LEVELS) | (cv2.extractChannel(glare, 1) >= _VISIBLE_LIGHT)).astype(np.uint8) * 255
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    return Glare(highlight, cv2.copyTo(glare, mask), mask)
+    return Glare(highlight, cv2.copyTo(glare, mask), mask, cv2.copyTo(lit, mask, clean.copy()))
 
 
 def draw_glare(
@@ -86,7 +88,10 @@ class Degradation:
     def apply(self, image: Pixels, glare: Glare | None = None) -> Pixels:
         """`glare` saves rendering `highlight` again."""
         gaussian = self.blur is not None and self.blur.shape == "gaussian"
-        if self.highlight or self.sensor or (self.blur and not gaussian):
+        has_camera = self.sensor or (self.blur and not gaussian)
+        if self.highlight and not has_camera:
+            image = (glare or render(self.highlight, image)).lit
+        elif has_camera:
             sensor = self.sensor or Sensor()
             light = sensor.scene_light(image)
             if self.highlight:  # The curve is steeper in the shadows, so this keeps faint glare as it was rendered.

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from helpers import card, save
+from hldata.errors import UnusableImageError
 from hldata.sources.detect import find_dataset
 from hldata.sources.load import load_item
 
@@ -80,6 +81,21 @@ def test_an_all_white_mask_is_blank_unless_all_is_brighter(tmp_path, lift):
     save(tmp_path / "input/1.png", cv2.add(CLEAN, np.full_like(CLEAN, lift)))
     save(tmp_path / "mask/1.png", np.full_like(ON, 255))
     assert mask_in(tmp_path).mean() == bool(lift)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+def test_a_strip_is_read_as_pillow_reads_it_unless_it_is_damaged(tmp_path, mode):
+    strip = Image.fromarray(np.hstack([CLEAN, CLEAN, np.dstack([255 * ON] * 3)])).convert(mode)
+    if mode == "RGBA":
+        strip.putalpha(70)
+    strip.save(path := tmp_path / "1.png")
+    (item,) = find_dataset(tmp_path, "strips").items
+    assert np.array_equal(load_item(item).target, np.asarray(strip.convert("RGB"))[:, :96])
+    data = path.read_bytes()
+    for damaged in (data[:-400], data[:-900] + bytes(300) + data[-600:]):
+        path.write_bytes(damaged)
+        with pytest.raises(UnusableImageError, match=r"1\.png"):
+            load_item(item)
 
 
 def test_a_strips_soft_mask_is_cut_where_its_authors_cut_it(tmp_path):
