@@ -85,7 +85,7 @@ def decode_plain_png(data: bytes, most_pixels: int) -> Pixels | None:
     inflater, length = isal_zlib.decompressobj(), height * (1 + width * channels)
     try:
         rows = inflater.decompress(b"".join(body for name, body in chunks if name == b"IDAT"), length + 1)
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]  # Its stub does not make it an exception class.
         return None
     if not inflater.eof or len(rows) != length:
         return None

@@ -64,7 +64,7 @@ def _lit(height: Array, lamp: Array) -> Array:
 
 def _complexion(rng: np.random.Generator, x: Array, skin: Array, hair: Array) -> Light:
     """The face's own colours. `x` is the distance from its middle line."""
-    y, flush = _DOWN, skin * np.float32((0.85, 0.5, 0.52))
+    y, flush = _DOWN, skin * np.array((0.85, 0.5, 0.52), np.float32)
     colours = (1 + smooth_noise(rng, _SIZE, (7, 7), 0.04))[..., None] * skin
     mouth = y - 0.93 + rng.uniform(-0.1, 0.5) * x**2
     lid, opening = y + 0.045 - 1.6 * (x - 0.42) ** 2, rng.uniform(0.045, 0.065)
@@ -129,7 +129,7 @@ def face(rng: np.random.Generator) -> Pixels:
     glow = cv2.merge([smooth(shading, 1.3), smooth(shading, 0.7), shading])
     head = _complexion(rng, x, skin, hair) * glow + (0.02 * shading + 0.06 * shading**8)[..., None]
     ears = _inside(np.hypot((np.abs(_ACROSS) - 1) / 0.13, (_DOWN - 0.22) / 0.3), 0.3) * (length < 1)
-    picture = _cover(picture, skin * np.float32((0.45, 0.33, 0.3)), ears)
+    picture = _cover(picture, skin * np.array((0.45, 0.33, 0.3), np.float32), ears)
     picture = _cover(picture, head, _inside(outline, 0.12))
 
     brow = np.hypot(_ACROSS / 0.95 + rng.normal(0, 0.12) * _DOWN, np.minimum(_DOWN - 0.1, 0) / rng.uniform(0.85, 1.2))

@@ -81,9 +81,12 @@ def _fruit(rng: np.random.Generator, lamp: Array, colour: Colour) -> tuple[Array
     y, x = np.mgrid[-1.5:1.5:48j, -1.5:1.5:48j].astype(np.float32)
     distance = np.hypot(x, y) * (1 + smooth_noise(rng, (48, 48), (24, 24), 0.05))
     facing = lamp[0] * x + lamp[1] * y + lamp[2] * np.sqrt(np.maximum(1 - distance**2, 0))
-    ripeness = smooth_noise(rng, (48, 48), (12, 20), 0.07)[..., None] * np.float32((1, -1, 0))
+    ripeness = smooth_noise(rng, (48, 48), (12, 20), 0.07)[..., None] * np.array((1, -1, 0), np.float32)
     shine = rng.uniform(0, 70) * np.exp(40 * np.minimum(facing - 1, 0))
-    levels = np.float32(colour) * (1 + ripeness) * (0.25 + 0.8 * np.maximum(facing, 0))[..., None] + shine[..., None]
+    levels = (
+        np.array(colour, np.float32) * (1 + ripeness) * (0.25 + 0.8 * np.maximum(facing, 0))[..., None]
+        + shine[..., None]
+    )
     solid = np.clip(16 * (1 - distance), 0, 1)
     shadow = 0.8 * np.clip(2.2 * (1.3 - np.hypot(x + 0.25 * lamp[0], y - 0.15)), 0, 1)
     cover = np.maximum(solid, shadow) + np.float32(1e-6)
@@ -93,7 +96,7 @@ def _fruit(rng: np.random.Generator, lamp: Array, colour: Colour) -> tuple[Array
 def _still_life(rng: np.random.Generator, size: Size) -> Pixels:
     """A heap of fruit or pebbles, of which the far ones are out of focus."""
     canvas = blend(size, ground_colour(rng, 0.4), dark(rng), 0.5 + smooth_noise(rng, (24, 24), (9, 9), 0.3))
-    lamp = np.float32((rng.uniform(-0.5, 0.5), -0.45, 0.8))
+    lamp = np.array((rng.uniform(-0.5, 0.5), -0.45, 0.8), np.float32)
     kinds = [_fruit(rng, lamp / np.linalg.norm(lamp), one_of(rng, each)) for each in (_FRUITS, _FRUITS + _LANDS)]
     radius = min(size) * log_uniform(rng, 0.09, 0.22)
     depths = np.sort(rng.uniform(0.15, 1, min(50, round(0.45 * size[0] * size[1] / radius**2) + 1)))
