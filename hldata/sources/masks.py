@@ -14,6 +14,8 @@ CUT = 127.5
 """Where the authors of SD1 cut their soft masks."""
 _MOST_CLASSES = 8
 """A mask of so few values is of classes, whatever their shapes."""
+_LEAST_GROUND = 0.01
+"""Of the pixels."""
 _ABOVE_RINGING = 1 / 6
 """Of the peak. What JPEG leaves around an edge stays below this."""
 _EDGE, _BEYOND_EDGE = np.ones((7, 7), np.uint8), np.ones((15, 15), np.uint8)
@@ -40,13 +42,22 @@ def _samples(data: bytes) -> Array:
     return colours if stored is None else np.atleast_3d(np.asarray(stored))
 
 
+def _ground(pixels: Array) -> Array:
+    """The darkest colour, or where that is only JPEG's ringing, the commonest of the dark ones."""
+    sums = pixels @ np.ones(len(pixels.T), np.float32)
+    level = sums.min()
+    if np.mean(sums == level) < _LEAST_GROUND:
+        dark, counts = np.unique(sums[sums <= level + np.ptp(sums) / 4], return_counts=True)
+        level = dark[counts.argmax()] if counts.max() >= _LEAST_GROUND * len(sums) else level
+    return pixels[np.argmax(sums == level)]
+
+
 def _from_ground(samples: Array) -> Array:
-    """How far each pixel's colour is from the darkest one, which is the ground. An even grey keeps its level."""
+    """How far each pixel's colour is from the ground's. An even grey keeps its level."""
     values = np.nan_to_num(samples.astype(np.float32))
-    pixels = values.reshape(-1, values.shape[2])
-    ground = pixels[np.argmin(pixels @ np.ones(len(pixels.T), np.float32))]
+    ground = _ground(values.reshape(-1, values.shape[2]))
     is_coloured = np.ptp(ground) > 0
-    return np.maximum.reduce(cv2.split(np.abs(values - ground) if is_coloured else values))
+    return np.maximum.reduce(cv2.split(np.abs(values - ground) if is_coloured else np.maximum(values, ground)))
 
 
 def _rim(marked: Pixels) -> Pixels:

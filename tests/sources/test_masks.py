@@ -31,6 +31,8 @@ FORMS = {
     "one bit.png": ON > 0,
     "classes.png": ON + np.uint8(DISTANCE < 9),
     "twenty instances.png": ON * np.uint8(1 + np.arange(96) % 40 // 2),
+    "viridis.jpg": coloured((68, 1, 84), (253, 231, 37)),
+    "white on grey.jpg": 60 + 195 * ON,
     "dark grey.jpg": 105 * ON,
     "two colours.jpg": np.uint8([(0, 0, 0), (255, 0, 0), (0, 100, 0)])[HALVES],
     "two greys, antialiased.png": cv2.GaussianBlur(np.uint8([0, 255, 100])[HALVES], (0, 0), 0.5),
