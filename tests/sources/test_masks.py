@@ -4,12 +4,14 @@ import pytest
 from PIL import Image
 
 from helpers import card, save
+from hldata.errors import UnusableImageError
 from hldata.sources.detect import find_dataset
 from hldata.sources.load import load_item
 
 CLEAN = card(size=(96, 72))
 DISTANCE = np.hypot(*np.mgrid[-30:42, -40:56])
 ON = np.uint8(DISTANCE < 18)
+HALVES = ON * np.uint8(1 + (np.arange(96) > 40))
 SOFT = np.clip(1 - DISTANCE / 36, 0, 1)
 """Half of its peak is at the rim of `ON`."""
 
@@ -28,6 +30,15 @@ def coloured(ground, glare):
 FORMS = {
     "one bit.png": ON > 0,
     "classes.png": ON + np.uint8(DISTANCE < 9),
+    "twenty instances.png": ON * np.uint8(1 + np.arange(96) % 40 // 2),
+    "viridis.jpg": coloured((68, 1, 84), (253, 231, 37)),
+    "white on grey.jpg": 60 + 195 * ON,
+    "dark grey.jpg": 105 * ON,
+    "two colours.jpg": np.uint8([(0, 0, 0), (255, 0, 0), (0, 100, 0)])[HALVES],
+    "two greys, antialiased.png": cv2.GaussianBlur(np.uint8([0, 255, 100])[HALVES], (0, 0), 0.5),
+    "two colours on white.png": np.uint8([(255, 255, 255), (255, 0, 0), (0, 0, 255)])[HALVES],
+    "two greys on white.png": np.uint8([255, 0, 140])[HALVES],
+    "twice the size.png": 255 * ON.repeat(2, 0).repeat(2, 1),
     "classes in 16 bits.png": np.uint16(ON),
     "classes in 16-bit colour.png": np.dstack([np.uint16(ON)] * 3),
     "255 in 16 bits.png": np.uint16(ON) * 255,
@@ -72,6 +83,21 @@ def test_an_all_white_mask_is_blank_unless_all_is_brighter(tmp_path, lift):
     save(tmp_path / "input/1.png", cv2.add(CLEAN, np.full_like(CLEAN, lift)))
     save(tmp_path / "mask/1.png", np.full_like(ON, 255))
     assert mask_in(tmp_path).mean() == bool(lift)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+def test_a_strip_is_read_as_pillow_reads_it_unless_it_is_damaged(tmp_path, mode):
+    strip = Image.fromarray(np.hstack([CLEAN, CLEAN, np.dstack([255 * ON] * 3)])).convert(mode)
+    if mode == "RGBA":
+        strip.putalpha(70)
+    strip.save(path := tmp_path / "1.png")
+    (item,) = find_dataset(tmp_path, "strips").items
+    assert np.array_equal(load_item(item).target, np.asarray(strip.convert("RGB"))[:, :96])
+    data = path.read_bytes()
+    for damaged in (data[:-400], data[:-900] + bytes(300) + data[-600:]):
+        path.write_bytes(damaged)
+        with pytest.raises(UnusableImageError, match=r"1\.png"):
+            load_item(item)
 
 
 def test_a_strips_soft_mask_is_cut_where_its_authors_cut_it(tmp_path):
