@@ -62,7 +62,7 @@ LEAST_POINTS = 12
 OFF_CENTRE = 0.12
 """Of the frame: how far from its middle the agreeing features may end. Further out, they are on the desk."""
 CENTRAL_AGREEMENT, DOUBTFUL_AGREEMENT = 0.38, 0.19
-"""Of the print in the middle of a photo. Covers on one desk gave up to 0.14, and one cover twice from 0.42."""
+"""Of the print in a photo's middle. Other subjects on one desk gave up to 0.15, and one cover twice 0.41 or more."""
 OTHER_WORDS_SHARE, DOUBTFUL_PRINT_SHARE = 0.06, 0.1
 """Of the tiles that can be compared, with other dark strokes, or any other, under equal light."""
 ODD_LETTER_TILES = 8

@@ -27,7 +27,7 @@ Likeness: TypeAlias = Literal["same", "doubtful", "other_words", "different"]
 _TYPICAL_SHOTS = 6
 _UNLIT = 0.4
 """The quantile of a shot's rise that is its exposure, below the median since glare only raises."""
-_MIDDLE = 0.13
+_MIDDLE = 0.08
 """Of the frame: the deviation of the weights that make its middle."""
 _CLOSE_UP_MARGIN = 0.1
 _AGREEING = 0.6
