@@ -43,8 +43,9 @@ _PLAIN_GLARE = 0.01
 """Of the frame."""
 _BOLD_RISE = 45
 """In levels. A sibling's own wide glare can mislead the fit of its tone by up to this much elsewhere."""
-_HOT_SPOT = 12
+_HOT_SPOT, _FAINT_SPOT = 12, 7
 """In levels."""
+_MISFIT_EDGE = np.ones((5, 5), np.uint8)
 _BRIGHTNESS_WORTH = 0.15
 """The power of a shot's mean light in its merit: twice as bright makes up for a tenth of the fine detail."""
 _RIM_SHARE = 0.05
@@ -78,7 +79,7 @@ class Cleanness:
     merit: float
     glare: float = 0.0
     suspect: float = 0.0
-    """With a hot spot that too few siblings see for it to count as glare."""
+    """With a spot that is too faint to count as glare, as the typical sibling sees it."""
     unshaded: float = 0.0
     """Free of a shadow that a sibling has."""
 
@@ -152,7 +153,7 @@ class _Dispute:
     @property
     def unlike_shadow(self) -> Array:
         """A shadow may run into glare, and make one region with it."""
-        return self.hot_spots | (self._print[1] & (self._print_says == "shadow"))
+        return (self.hot_spots & (not self._shows_usual_paper)) | (self._print[1] & (self._print_says == "shadow"))
 
     @property
     def _shows_usual_paper(self) -> bool:
@@ -180,17 +181,14 @@ class _Dispute:
 
     @property
     def is_shading(self) -> bool:
-        """Over a dark desk a shadow may not show as far as the rim, but it has no hot spot."""
+        """Over a dark desk a shadow may not show as far as the rim, but it has no hot spot, or hides plain paper."""
         if self.comes_from_outside:
             return self.is_shadow or self._shows_usual_paper
-        return bool(self.hot_spots.mean() < limits.GLARE_TRACE)
+        return bool(self.hot_spots.mean() < limits.GLARE_TRACE) or (self.is_shadow and self._shows_usual_paper)
 
     @cached_property
     def hot_spots(self) -> Array:
-        """The part that no shadow from outside explains, since such a shadow is deepest at the rim."""
-        own, other = (smooth(grey(light), 1.0) + BLACK for light in (self.light, self.sibling))
-        shade = cast_from_outside(own / other, self.inside)
-        return self.where & (_rise(self.sibling * shade[..., None], self.light) > _HOT_SPOT)
+        return self.where & (_beyond_shadow(self.light, self.sibling, self.inside) > _HOT_SPOT)
 
     def is_outvoted(self, toned: list[tuple[Light, Light]]) -> bool:
         """Whether most siblings show just what the shot does, and the darker one may be spoiled itself."""
@@ -205,6 +203,17 @@ class _Dispute:
 def _rise(own: Light, other: Light) -> Array:
     """In levels."""
     return grey(to_srgb(other)).astype(np.float32) - grey(to_srgb(own))
+
+
+def _beyond_shadow(light: Light, sibling: Light, inside: Array) -> Array:
+    """In levels: the rise that no shadow from outside explains, since such a shadow is deepest at the rim."""
+    own, other = (smooth(grey(each), 1.0) + BLACK for each in (light, sibling))
+    return _rise(sibling * cast_from_outside(own / other, inside)[..., None], light)
+
+
+def _faint_spots(light: Light, sibling: Light, inside: Array) -> Array:
+    is_raised = np.minimum(_beyond_shadow(light, sibling, inside), _rise(sibling, light)) > _FAINT_SPOT
+    return cv2.morphologyEx((is_raised & inside).astype(np.uint8), cv2.MORPH_OPEN, _MISFIT_EDGE)
 
 
 def _brighter(light: Light, sibling: Light, inside: Array, *, is_softer: bool) -> Array:
@@ -236,22 +245,23 @@ class _Ballot:
 
     def votes_on(self, own: Glimpse, siblings: list[Glimpse], *, has_other_cameras: bool) -> Cleanness:
         votes = np.zeros(own.inside.shape, np.uint8)
-        brighter, suspect, plain = np.zeros((3, *own.inside.shape), bool)
+        brighter, plain = np.zeros((2, *own.inside.shape), bool)
+        suspect = []
         toned = [self._alike(own, sibling, has_other_cameras=has_other_cameras) for sibling in siblings]
         for sibling, (light, other) in zip(siblings, toned, strict=True):
             inside = own.inside & sibling.inside & self._counted
             regions = _brighter(light, other, inside, is_softer=sibling.sharpness < _MUCH_SOFTER * own.sharpness)
             brighter |= regions > 0
+            suspect.append(_faint_spots(light, other, inside).mean())
             disputes = [_Dispute(light, other, regions == n, inside) for n in np.unique(regions[regions > 0])]
             has_finger = len(siblings) > 1 and any(dispute.is_finger for dispute in disputes)
             for dispute in disputes:
                 is_explained = dispute.is_shading or dispute.is_outvoted(toned)
                 votes += dispute.unlike_shadow if is_explained else dispute.where
-                suspect |= dispute.hot_spots & (not has_finger)
                 if not (is_explained or dispute.is_shadow or has_finger):
                     plain |= dispute.where
         glare = plain | (votes >= max(2, limits.GLARE_VOTES * len(siblings)))
-        return Cleanness(own.merit, float(glare.mean()), float(suspect.mean()), float(np.mean(brighter & ~glare)))
+        return Cleanness(own.merit, float(glare.mean()), float(np.median(suspect)), float(np.mean(brighter & ~glare)))
 
 
 def cleanness(
