@@ -9,16 +9,18 @@ from pydantic import TypeAdapter, ValidationError
 from hldata.errors import BusyError, HldataError
 from hldata.files import printable
 from hldata.imaging.png import encode_png
-from hldata.release.display import encode_jpeg
+from hldata.release.display import jpeg_url
 from hldata.release.reader import Release
 from hldata.report.review import search
 from hldata.report.review.cards import card
 from hldata.report.review.edits import Edit
-from hldata.report.review.pictures import Pictures
+from hldata.report.review.pictures import Pictures, Role, thumbnail
 from hldata.report.review.session import Session, key_of
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -29,6 +31,7 @@ _KEPT = {"Cache-Control": "private, max-age=3600"}
 """For pictures, whose addresses hold the release's edition."""
 _MOST_BYTES = 16 << 20
 _EDITS, _VALUES = TypeAdapter(list[Edit]), TypeAdapter(dict[str, dict[str, str | None]])
+_THUMBNAILS = TypeAdapter(list[tuple[str, Role]])
 
 
 def _refuse_strangers() -> None:
@@ -88,10 +91,12 @@ def _reading(session: Session) -> Blueprint:
         asked = request.args.getlist("scene") + [shots[n].scene_id for n in request.args.getlist("shot") if n in shots]
         return [card(state, scenes[each]) for each in asked if each in scenes]
 
-    @routes.get("/pictures/<shot_id>/thumbnail-<role>")
-    def thumbnail(shot_id: str, role: str) -> Response:
-        image = pictures_of(shot_id, f"thumbnail-{role}").thumbnail(role)
-        return Response(encode_jpeg(image), mimetype="image/jpeg", headers=_KEPT)
+    @routes.post("/thumbnails")
+    def thumbnails() -> list[str | None]:
+        """A screenful at once, since a request costs more than a thumbnail."""
+        catalogue = session.catalogue()
+        images = (thumbnail(catalogue, *each) for each in _THUMBNAILS.validate_python(request.get_json()))
+        return [None if image is None else jpeg_url(image) for image in images]
 
     @routes.get("/pictures/<shot_id>/<name>")
     def picture(shot_id: str, name: str) -> Response:

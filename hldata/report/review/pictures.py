@@ -1,7 +1,7 @@
 """The pictures of a shot. A sample's are the release's own; those of other photos come from the working copies."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hldata.capture.cut.fusion import MOST_FUSED, typical
 from hldata.capture.cut.window import carried
 from hldata.capture.scan.reading import Reading, copy_key, part_name
+from hldata.errors import HldataError
 from hldata.files import WORK
 from hldata.imaging import Pixels, Size, Warp, size_of
 from hldata.imaging.colour import dark_channel
@@ -17,6 +18,8 @@ from hldata.release.display import within
 from hldata.release.workspace import Workspace
 from hldata.report.review.catalogue import Catalogue, Shot
 from hldata.report.views import boxed, difference, outlined
+
+Role: TypeAlias = Literal["input", "target"]
 
 _THUMBNAIL, _WHOLE = (256, 256), (1600, 1600)
 """The room for a thumbnail and for a whole photo, in pixels."""
@@ -95,18 +98,18 @@ class Pictures:
             return own
         return boxed(own, np.reshape(region, (2, 2)) * size_of(own) / self._size(self.shot))
 
-    def thumbnail(self, role: str) -> Pixels:
+    def thumbnail(self, role: Role) -> Pixels | None:
         """Of the whole photo, in which a shot in the wrong scene stands out, or else of the sample's `role`."""
         if role == "input" and (view := self._stored(self.shot, "view.npy")):
             return halve(self._work.load_array(view))
-        return within(self.catalogue.release.image(self.shot.sample[role]), _THUMBNAIL)
+        name = self.shot.sample.get(role)
+        return within(self.catalogue.release.image(name), _THUMBNAIL) if name else None
 
     def names(self) -> set[str]:
-        """Of the pictures that `draw` and `thumbnail` can give."""
+        """Of the pictures that `draw` can give."""
         names = set(self.captions)
-        names |= {"dark-shot", "thumbnail-input"} if "shot" in names else set()
+        names |= {"dark-shot"} if "shot" in names else set()
         names |= {"dark-other", "difference"} if "other" in names else set()
-        names |= {"thumbnail-target"} if self.shot.sample.get("target") else set()
         return names | ({"whole"} if self._stored(self.shot, "png") else set())
 
     def draw(self, name: str) -> Pixels:
@@ -136,6 +139,14 @@ class Pictures:
             "aspect": sides[0] / sides[1] if has_shape else None,
             "leastSide": reduction * min(frame.size or (0,)),
         }
+
+
+def thumbnail(catalogue: Catalogue, shot_id: str, role: Role) -> Pixels | None:
+    """None if the shot or its picture is gone or damaged, which must not keep the others from being shown."""
+    try:
+        return Pictures(catalogue, catalogue.shots[shot_id]).thumbnail(role) if shot_id in catalogue.shots else None
+    except (HldataError, OSError):
+        return None
 
 
 def _warp(shot: Shot) -> Warp:

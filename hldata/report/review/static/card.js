@@ -1,7 +1,7 @@
 // A scene and its shots in small, for the grid, the strip and the choice of a scene.
 import { counted, dotted, element, path, words } from "./dom.js";
 import { verdictOf } from "./saving.js";
-import { pictureOf } from "./server.js";
+import { smallPicture } from "./thumbnails.js";
 
 const MARKS = { accept: "✓", reject: "✕", reference: "★", rejected: "✕", input: "" };
 const SHOWN = 4; // Shots beside a card's cover.
@@ -15,9 +15,7 @@ export function remark(shot) {
 }
 
 export function thumbnail(shot, role = "input") {
-  const picture =
-    shot.captions.shot &&
-    element("img", { src: pictureOf(shot, `thumbnail-${role}`), alt: "", loading: "lazy", draggable: false });
+  const picture = shot.captions.shot && smallPicture(shot, role);
   const state = role === "target" ? "input" : standing(shot);
   const mark = element(
     "i",
