@@ -72,6 +72,12 @@ def gives_window(photo: FileRecord, decision: Decision) -> bool:
     return is_applied and decision.verdict != "reject" and is_aligned(photo)
 
 
+def _of_pixels(decision: Decision) -> set[str]:
+    """Those of a decision's words in the ledger that are about one file's pixels, and not just about its photo."""
+    words = ["reference"] if decision.verdict == "reference" else []
+    return {*words, geometry(decision.window)} if decision.window else set(words)
+
+
 def _key(column: str, cell: str) -> str:
     return stable_id(column, loosely(cell.removeprefix("'")))
 
@@ -90,7 +96,7 @@ class Decisions:
     def of_sheet(self, sheet: Sheet, info: Info) -> "Decisions":
         """Read another state of the sheet against the same files, whose names take long to index."""
         other = Decisions(sheet, info, self._files)
-        other._names, other._scenes = self._names, self._scenes
+        other._names, other._scenes, other._files_of = self._names, self._scenes, self._files_of
         return other
 
     @cached_property
@@ -106,6 +112,14 @@ class Decisions:
             if file.scene_id and file.photo_id:
                 scenes[file.scene_id].append(file.photo_id)
         return scenes
+
+    @cached_property
+    def _files_of(self) -> dict[str | None, list[FileRecord]]:
+        """By a photo's id."""
+        files = defaultdict(list)
+        for file in self._files:
+            files[file.photo_id].append(file)
+        return files
 
     @cached_property
     def _bound(self) -> dict[str, tuple[str, int]]:
@@ -156,6 +170,22 @@ class Decisions:
             raise self.sheet.error(row.line, f"{cell} is not a usable photo. Take the row out.")
         return thing or None
 
+    def _names_a_copy(self, row: Row, thing: str) -> bool:
+        files = self._files_of.get(thing, [])
+        named = (file for file in files if Names((name, thing) for name in names_of(file)).fitting(row.file))
+        return {file.status for file in named} == {"duplicate"}
+
+    def _check_pixels_are_used(self, row: Row, thing: str) -> None:
+        """A reference and a window mean one file's pixels. A row that was applied stands, if its file is a copy now."""
+        asked = _of_pixels(Decision(row.verdict, window=row.window))
+        is_of_0_2 = self._info.bindings is None and bool(self._info.checksums)  # It let rows stand without effect.
+        if not asked or is_of_0_2 or not self._names_a_copy(row, thing):
+            return
+        used = [file for file in self._files_of[thing] if file.status != "duplicate"]
+        if used and not any(asked <= set((file.decided or "").split()) for file in used):
+            advice = "Name that file instead, or take the row out."
+            raise self.sheet.error(row.line, f"{row.file} is a copy, and only {used[0].source_file} is used. {advice}")
+
     def _destination(self, row: Row, moved: set[str | None], seen: Counter[str]) -> str | None:
         is_new = re.fullmatch(rf"{NEW_SCENE}[ _-]?\d*", loosely(row.scene))
         return loosely(row.scene) if is_new else self._photo_in(row, row.scene, moved, seen)
@@ -181,6 +211,7 @@ class Decisions:
             if self._info.maker != "ingest" and row.reshapes:
                 raise self.sheet.error(row.line, "a synthetic or merged release takes only accept and reject.")
             if thing:
+                self._check_pixels_are_used(row, thing)
                 joins = self._destination(row, moved, seen) if row.scene else None
                 same_subject = self._photo_in(row, row.same_subject, moved, seen) if row.same_subject else None
                 resolved.append((row, thing, Decision(row.verdict, joins, same_subject, row.window)))
@@ -281,9 +312,10 @@ class Decisions:
                 texts[SAME_SUBJECT] = named(new.same_subject)
             if new.window != old.window:
                 texts[WINDOW] = geometry(new.window) if new.window else ""
-            if texts and not rows[thing]:
+            has_row = rows[thing] and not (_of_pixels(new) and self._names_a_copy(rows[thing][0], thing))
+            if texts and not has_row:
                 cell = thing if loosely(names[thing]) in used else names[thing]
-                rows[thing].append(self.sheet.add(cell))
+                rows[thing].insert(0, self.sheet.add(cell))
                 used.add(loosely(cell))
                 bound.append((_key("file", cell), thing))
             for number, row in enumerate(rows[thing] if texts else ()):

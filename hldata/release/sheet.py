@@ -21,7 +21,8 @@ _VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(("reference", "makereference", "ref"), "reference"),
 }
 _MOVES = ("move", "movetoscene")
-_FILE_COLUMNS = ("sourcefile", "file", "filename")
+_FILE_COLUMNS = ("sourcefile", "file", "filename", "photoid", "sampleid", "id")
+"""The first that a sheet has names its rows, since beside a file's name an `id` may be the user's own."""
 _WORDS = (*_VERDICTS, *_MOVES)
 _NAME = r"(?:\.[a-z]\w{2,3}|[0-9a-f]{16})"
 """The end of a file's name, or an id."""
