@@ -1,7 +1,9 @@
 """The review server without its page, and the decisions that it writes."""
 
+import base64
 import io
 import random
+import shutil
 
 import cv2
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from PIL import Image
 
 import hldata
-from helpers import card, decide, describe, save, shoot, surface
+from helpers import SMALL, card, decide, describe, poster, save, shoot, surface
 from hldata.errors import HldataError
 from hldata.release.selection import decisions_of
 from hldata.report.review.app import create_app
@@ -226,3 +228,90 @@ def test_any_moves_give_the_scenes_that_were_asked_for_and_undo_restores_the_she
     for edit, earlier in reversed(undoing):
         session.edit([edit])
         assert session.state().plan.decisions == earlier
+
+
+@pytest.mark.parametrize(
+    ("do", "name", "to"),
+    [
+        ("move", "b/shaken.jpg", "c/0.jpg"),
+        ("reference", "b/1.jpg", None),
+        ("reject", "b/0.jpg", None),
+        ("move", "b/0.jpg", "c/0.jpg"),
+        ("split", "b/0.jpg", None),
+    ],
+)
+def test_no_pair_is_accepted_before_its_target_can_be_seen(muddled, do, name, to):
+    review = Review(muddled)
+    earlier = review.edit(do, name, to=to)["earlier"]
+    assert "refused" in review.edit("accept", "b/shaken.jpg") and "accept" not in review.sheet
+    assert "earlier" in review.edit("accept", "a/1.jpg")
+    review.edit("restore", earlier=earlier)
+    assert "earlier" in review.edit("accept", "b/shaken.jpg")
+
+
+def test_a_pair_can_be_accepted_once_its_new_target_is_applied(muddled):
+    review = Review(muddled)
+    review.edit("move", "a/stray.jpg", to="b/0.jpg")
+    review.edit("split", "a/0.jpg", "a/1.jpg")
+    review.edit("reference", "b/0.jpg")
+    review.apply()
+    assert len(review.edit("accept", "a/stray.jpg", "a/1.jpg")["earlier"]) == 2
+    review.edit("clear", "b/0.jpg")
+    assert "refused" in review.edit("accept", "b/1.jpg")
+
+
+def test_a_shot_that_arrives_may_become_the_target_of_a_scene_without_one(muddled):
+    review = Review(muddled)
+    review.edit("split", "b/0.jpg")
+    assert review.apply()["reason"].isin(["no_reference"]).any()
+    assert "earlier" in review.edit("accept", "b/1.jpg")
+    review.edit("move", "b/0.jpg", to="b/1.jpg")
+    assert "refused" in review.edit("accept", "b/2.jpg") and "accept" not in review.sheet
+
+
+def test_a_private_column_is_not_made_a_published_one(muddled):
+    review = Review(muddled)
+    answer = review.post("values", {review.files["scene_id"]["a/1.jpg"]: {" _owner": "Ada"}})
+    assert "private" in answer.text and "Ada" not in (muddled / "scenes.csv").read_text()
+
+
+def test_a_lost_thumbnail_keeps_no_other_from_coming(muddled):
+    review = Review(muddled)
+    (muddled / hldata.open(muddled).samples.set_index("source_file")["target"]["a/1.jpg"]).unlink()
+    asked = [["gone", "input"], *([review.ids[name], "target"] for name in ("a/1.jpg", "a/stray.jpg", "b/1.jpg"))]
+    *lacking, address = review.post("thumbnails", asked).json
+    assert lacking == [None] * 3
+    assert Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).size == (96, 64)
+
+
+@pytest.mark.parametrize("header", ["id,decision", "Sample ID;Decision", "decision,photo_id", "id,file,decision"])
+def test_a_sheet_may_name_its_samples_under_the_title_id(drawn_copy, header):
+    first = drawn_copy.samples["id"][0]
+    rows = {"id,file,decision": f"7,{first},reject", "decision,photo_id": f"reject,{first}"}
+    row = rows.get(header, f"{first}{';' if ';' in header else ','}reject")
+    (drawn_copy.path / "decisions.csv").write_text(f"{header}\n{row}\n")
+    assert decisions_of(hldata.open(drawn_copy.path)).rejected == {first}
+
+
+def test_a_copy_is_found_and_rejects_its_photo_but_is_no_reference(tmp_path):
+    photos, root = tmp_path / "photos", tmp_path / "release"
+    save(photos / "a" / "IMG_0001.jpg", shoot(poster(0)))
+    save(photos / "a" / "IMG_0002.jpg", shoot(poster(0), glare=(0.4, 0.5), seed=1))
+    shutil.copy(photos / "a" / "IMG_0001.jpg", photos / "a" / "IMG_0001-edited.jpg")
+    hldata.ingest(photos, root, workers=1, **SMALL)
+    for cells in ("reference,", ",96x64+0+0"):
+        (root / "decisions.csv").write_text(f"file,decision,window_px\nimg_0001-edited.jpg,{cells}\n")
+        with pytest.raises(HldataError, match=r"line 2: .* is a copy, and only a/IMG_0001\.jpg is used"):
+            hldata.ingest(photos, root)
+    decide(root, "IMG_0001-edited.jpg,reject")
+    review = Review(root)
+    original = review.ids["a/IMG_0001.jpg"]
+    assert decisions_of(hldata.open(root)).rejected == {original}
+    assert review.client.get(f"{review.address}/found?text=edited").json["scenes"][0]["shots"] == [original]
+    review.edit("reference", "a/IMG_0001.jpg")
+    assert review.apply()["decided"]["a/IMG_0001.jpg"] == "reference"
+    (photos / "a" / "IMG_0001.jpg").rename(photos / "a" / "kept.jpg")
+    hldata.ingest(photos, root)
+    shutil.copy(photos / "a" / "kept.jpg", photos / "a" / "IMG_0001.jpg")
+    hldata.ingest(photos, root)  # The row stands, whichever of the files is now the copy.
+    assert "reference" in set(review.files["decided"])

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import hldata
-from helpers import camera_card, decide, describe, edit_manifest
+from helpers import camera_card, card, decide, describe, edit_manifest, save, shoot
 from hldata.outputs import locked
 from hldata.report.review import review_server
 
@@ -231,6 +231,10 @@ def test_costs_are_shown_and_the_later_reference_stands(browser, muddled):
         answer(other, "Make reference")
         assert rows(muddled) == ["b/1.jpg,reference,"]
         expect(one.locator("#verdict")).to_be_empty()
+        open_shot(one, "c/0.jpg")
+        press(one, "r")
+        answer(one, "Reject")
+        expect(one.locator("#summary")).to_contain_text("0 pairs")
 
 
 def test_the_spot_holds_across_views_and_keys_pan_and_wipe(browser, captured, monkeypatch):
@@ -290,3 +294,45 @@ def test_synth_applies_a_review(browser, drawn_copy):
         press(page, "m", "v", "r")
     hldata.synth(out=drawn_copy.path)
     assert before - set(hldata.open(drawn_copy.path).samples["id"]) == {rejected}
+
+
+def test_the_first_screen_gets_its_pictures_in_one_request(browser, muddled):
+    with reviewing(browser, muddled) as page:
+        expect(page.locator(".card img[src]")).to_have_count(12)
+        expect(page.locator(".card img").last).not_to_have_js_property("naturalWidth", 0)
+        asked = page.evaluate("performance.getEntriesByType('resource').map((each) => each.name)")
+    assert sum(address.endswith("/thumbnails") for address in asked) == 1
+
+
+def test_the_split_that_a_scene_is_in_can_be_pinned_and_pins_are_heeded(browser, muddled):
+    describe(muddled, "scene,split", "c,test")
+    with reviewing(browser, muddled) as page:
+        open_shot(page, "c/1.jpg")
+        for key, warning in (("v", "it will leak between the splits"), ("l", "c/0.jpg is pinned to test")):
+            press(page, key)
+            page.locator("dialog .card", has_text="b/0.jpg").click()
+            expect(page.locator("dialog")).to_contain_text(warning)
+            answer(page, "Cancel")
+        open_shot(page, "b/1.jpg")
+        press(page, "t")
+        page.select_option("dialog [name=split]", "train")
+        answer(page, "Save")
+        expect(page.locator("#saved")).to_have_text("Saved")
+    assert (muddled / "scenes.csv").read_text().splitlines()[-1] == f"{files(muddled)['scene_id']['b/1.jpg']},train"
+
+
+def test_the_page_asks_before_a_wrong_pair_is_accepted(browser, tmp_path):
+    covered = card(1).copy()
+    covered[200:420, 420:600] = (150, 60, 40)
+    save(tmp_path / "photos" / "club" / "0.jpg", shoot(card(1)))
+    save(tmp_path / "photos" / "club" / "1.jpg", shoot(card(1), glare=(0.3, 0.35, 0.07), seed=1))
+    save(tmp_path / "photos" / "club" / "hand.jpg", shoot(covered, glare=(0.2, 0.5, 0.07), seed=2))
+    hldata.ingest(tmp_path / "photos", root := tmp_path / "release", workers=1, size="384x256")
+    with reviewing(browser, root) as page:
+        open_shot(page, "club/hand.jpg")
+        press(page, "a")
+        expect(page.locator("dialog")).to_contain_text("is partly covered")
+        assert rows(root) == []
+        answer(page, "Accept")
+        expect(page.locator("#saved")).to_have_text("Saved")
+    assert rows(root) == ["club/hand.jpg,accept,"]

@@ -34,6 +34,7 @@ def _shot(state: State, shot: Shot, pairs: int) -> dict[str, Any]:
         "verdict": plan.decision(shot).verdict,
         "changes": _changes(state, shot),
         "isWaiting": state.catalogue.is_ingested and plan.is_waiting(shot),
+        "getsAnotherTarget": plan.gets_another_target(shot),
         "captions": Pictures(state.catalogue, shot).captions,
         "offers": offers(plan, shot),
         "costs": costs(plan, shot, pairs),
@@ -42,11 +43,13 @@ def _shot(state: State, shot: Shot, pairs: int) -> dict[str, Any]:
 
 def card(state: State, scene: Scene) -> dict[str, Any]:
     first = scene.shots[0]
-    pairs = sum(state.plan.decision(shot).verdict != "reject" for shot in scene.pairs)
+    has_lost_target = scene.reference and state.plan.decision(scene.reference).verdict == "reject"
+    pairs = 0 if has_lost_target else sum(state.plan.decision(shot).verdict != "reject" for shot in scene.pairs)
     return {
         "id": scene.id,
         "name": "Files in no scene" if scene.id == NO_SCENE else first.name,
         "subject": first.file.subject_id,
+        "pin": state.facts.pins.get(str(first.file.subject_id)) if state.facts else None,
         "pairs": pairs,
         "target": scene.pairs[0].sample["reference_kind"] if scene.pairs else None,
         "arriving": sum(shot.scene_id != scene.id for shot in state.plan.members(scene.id)),

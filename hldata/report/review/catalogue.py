@@ -11,6 +11,7 @@ from hldata.release.decisions import Decisions
 from hldata.release.facts import fact_columns
 from hldata.release.identity import stable_id
 from hldata.release.ledger import photos_of, read_ledger
+from hldata.release.names import loosely
 from hldata.release.reader import Release
 from hldata.release.scene_names import SceneNames
 from hldata.release.schema import MANIFEST, FileRecord, Sample
@@ -107,6 +108,15 @@ class Catalogue:
     @cached_property
     def scene_names(self) -> SceneNames:
         return SceneNames(self._samples.values(), self._ledger, self.release.header)
+
+    @cached_property
+    def file_names(self) -> dict[str, str]:
+        """By a shot's id, its name and those of its copies, as they are searched."""
+        names = {key: loosely(shot.name) for key, shot in self.shots.items()}
+        for file in self._ledger:
+            if file.status == "duplicate" and file.photo_id in names:
+                names[file.photo_id] += f"\n{loosely(file.source_file)}"
+        return names
 
     @cached_property
     def sheet_names(self) -> dict[str, str]:

@@ -159,6 +159,8 @@ class Editor:
         self._leave(shots)
         self._take_back("reference", shots)
         self._take_back("accept", shots)
+        if shots and not any(map(self._is_reference, hosts := self.plan.members(self.plan.home(host)))):
+            self._take_back("accept", hosts)  # One of the shots may become their reference.
         for shot in shots:
             is_back_home = shot.scene_id == self.plan.home(host) and "move" not in (shot.file.decided or "")
             self._set(shot, joins=None if is_back_home else host.id, window=None)

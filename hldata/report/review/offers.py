@@ -9,6 +9,16 @@ from hldata.report.review.plan import Plan
 
 _FINAL_REASONS = ("off_frame", "too_small")
 """Like a shot that can't be aligned, these stay rejected though accepted."""
+_WRONG_PAIRS = {
+    "other_subject": "seems to show another subject than its target. If it does, move it to its own scene instead",
+    "subject_moved": "does not line up with its target",
+    "misaligned": "does not line up with its target",
+    "occluded": "is partly covered, and its target is not",
+    "other_tone": "differs from its target in tone",
+    "soft_target": "is sharper than its target",
+    "glare_in_target": "has a target with glare of its own",
+}
+"""By the reason for a rejection, what a pair would teach wrongly if it were accepted."""
 
 
 def offers(plan: Plan, shot: Shot) -> list[str]:
@@ -18,8 +28,9 @@ def offers(plan: Plan, shot: Shot) -> list[str]:
     decision, is_ingested = plan.decision(shot), plan.catalogue.is_ingested
     is_placed = is_aligned(shot.file) and shot.file.reason not in _FINAL_REASONS
     has_siblings = len(plan.members(plan.home(shot))) > 1
+    is_chosen = shot.status == decision.verdict == "reference"
     possible = {
-        "accept": is_placed and not (shot.status == decision.verdict == "reference"),
+        "accept": is_placed and not is_chosen and not plan.gets_another_target(shot),
         "reject": True,
         "clear": bool(decision.said),
         "reference": is_ingested and has_siblings and shot.file.reason != "too_small",
@@ -60,6 +71,8 @@ def costs(plan: Plan, shot: Shot, pairs: int) -> dict[str, str]:
         )
         said = dict.fromkeys(("reject", "move", "split"), loss)
         said["reject"] += " Training and exports leave them out at once."
+    if shot.status == "rejected" and (wrong := _WRONG_PAIRS.get(shot.file.reason or "")):
+        said["accept"] = f"{shot.name} {wrong}. Once accepted, the pair is released and trained on unchecked."
     if shot.status != "reference" and (flaw := _flaw(plan, shot)):
         risk = (
             f"The scene's {counted(pairs, 'pair')} will probably be lost" if pairs else "Its pairs will probably fail"

@@ -52,6 +52,22 @@ class Plan:
         has_been_split_off = "move" in (shot.file.decided or "")
         return not has_been_split_off or any(each.scene_id != shot.scene_id for each in self.members(home))
 
+    def gets_another_target(self, shot: Shot) -> bool:
+        """Whether ingest will compare a shot with another picture than the one that it is shown beside."""
+        if self.is_leaving(shot):
+            return True
+        reference = self.catalogue.scenes[shot.scene_id].reference
+        chosen = next((each for each in self.members(self.home(shot)) if self._is_chosen(each)), None)
+        if chosen:
+            return chosen is not reference
+        if not reference:  # A shot that arrives may be the clean one.
+            return any(each.scene_id != shot.scene_id for each in self.members(self.home(shot)))
+        was_chosen = "reference" in (reference.file.decided or "")
+        return was_chosen or self.decision(reference).verdict == "reject" or self.is_leaving(reference)
+
+    def _is_chosen(self, shot: Shot) -> bool:
+        return self.decision(shot).verdict == "reference"
+
     def unjoined_partner(self, shot: Shot) -> Shot | None:
         """The shot whose subject this one is said to show, while they still have two ids."""
         partner = self.catalogue.shots.get(self.decision(shot).same_subject or "")

@@ -111,7 +111,8 @@ def found(state: State, text: str, conditions: Iterable[tuple[str, str]]) -> lis
     """
     shots = [shot for scene in state.catalogue.scenes.values() for shot in scene.shots]
     for word in loosely(text).split():
-        shots = [s for s in shots if word in loosely(s.name) or word in (s.id, s.scene_id, s.file.subject_id)]
+        names = state.catalogue.file_names
+        shots = [s for s in shots if word in names[s.id] or word in (s.id, s.scene_id, s.file.subject_id)]
     by_column = defaultdict(list)
     for column, value in conditions:
         by_column[column].append(value)

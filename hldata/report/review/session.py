@@ -130,6 +130,8 @@ class Session:
     def describe(self, values: Values) -> Values:
         """Write into `scenes.csv`, in a scene's own row if it has one. Returns those cells as they were."""
         self._refuse_while_applying()
+        if private := [title for cells in values.values() for title in cells if title.strip().startswith("_")]:
+            raise HldataError(f"{private[0]} is private, so hldata leaves it alone. Fill it in {SCENES} yourself.")
         with self._writing:
             names, own = self.catalogue().scene_names, dict[tuple[str, str], tuple[str, str]]()
             for row in SceneSheet(self.root).rows():

@@ -36,9 +36,9 @@ export function isPossible(name) {
   return name === "window" ? Boolean(windowShot()) : sceneIds().length > 0;
 }
 
-async function edit(name, extra = {}) {
+async function edit(name, extra = {}, warning = "") {
   const shots = offering(name);
-  const costs = shots.map((shot) => shot.costs[name]).filter(Boolean);
+  const costs = [...shots.map((shot) => shot.costs[name]), warning].filter(Boolean);
   if (costs.length && !(await confirmed(VERBS[name], costs))) return false;
   saveEdit({ do: name, shots: shots.map((shot) => shot.id), ...extra });
   update({ selectedShots: [] });
@@ -50,9 +50,19 @@ async function judge(verdict) {
   if ((await edit(verdict)) && isOfOne) go(1);
 }
 
+// A shot that pairs with both scenes would show that they are of one subject.
+function riskOfLeak(from, to) {
+  const isPaired = (shot) => shot.captions.mask || (shot.status === "reference" && from.pairs);
+  if (from.values.split === to.values.split || !offering("move").some(isPaired)) return "";
+  return (
+    `What you move is paired with its scene in ${from.values.split}, and goes to one in ${to.values.split}. ` +
+    "If both scenes show one subject, merge them or mark them as the same subject, or it will leak between the splits."
+  );
+}
+
 async function move() {
   const card = await pickScene(`Move ${counted(offering("move").length, "shot")} to…`, openCard(), [openCard().id]);
-  if (card) edit("move", { to: card.shots[0].id });
+  if (card) edit("move", { to: card.shots[0].id }, riskOfLeak(openCard(), card));
 }
 
 async function cardsOf(ids) {
@@ -63,9 +73,13 @@ async function cardsOf(ids) {
 function costsOfJoining(name, cards) {
   const splits = [...new Set(cards.map((card) => card.values.split))];
   const areSeveral = new Set(cards.map((card) => card.subject)).size > 1;
+  const pinned = cards.find((card) => card.pin && card.pin !== "train");
+  const outcome = pinned
+    ? `and ${pinned.name} is pinned to ${pinned.pin}. Apply will refuse until they are all pinned to one split.`
+    : "so the subject goes to train.";
   return [
     areSeveral && "They become one subject. Once that is applied, it can't be taken back.",
-    splits.length > 1 && `They are in ${splits.join(" and ")}, so the subject goes to train.`,
+    splits.length > 1 && `They are in ${splits.join(" and ")}, ${outcome}`,
     name === "merge" &&
       `The shots of ${counted(cards.length, "scene")} get one reference. Any that do not line up with it are rejected.`,
   ];
@@ -89,9 +103,9 @@ async function frame() {
 async function describe() {
   const ids = sceneIds();
   const cards = ids.length > CARDS_AT_ONCE ? [] : await cardsOf(ids);
-  const shared = Object.entries(cards[0]?.values ?? {}).filter(([column, text]) =>
-    cards.every((card) => card.values[column] === text),
-  );
+  // A split that is only drawn is no value of the sheet, and choosing it pins it.
+  const [first = {}, ...others] = cards.map((card) => ({ ...card.values, split: card.pin }));
+  const shared = Object.entries(first).filter(([column, text]) => others.every((values) => values[column] === text));
   const cells = await askValues(ids.length, Object.fromEntries(shared));
   if (cells) saveValues(Object.fromEntries(ids.map((id) => [id, cells])));
 }

@@ -76,7 +76,8 @@ export function pickScene(title, near, excluded) {
 
 function field(column, value) {
   if (column in CHOICES) {
-    const options = ["", ...CHOICES[column]].map((text) => new Option(text, text, false, text === value));
+    const label = (text) => text || (column === "split" ? "not pinned" : "");
+    const options = ["", ...CHOICES[column]].map((text) => new Option(label(text), text, false, text === value));
     return element("label", {}, words(column), element("select", { name: column }, ...options));
   }
   const input = element(column === "transcript" ? "textarea" : "input", { name: column, value });
@@ -99,7 +100,7 @@ export function askValues(count, values) {
   const hint = element(
     "p",
     { className: "soft" },
-    "Saved to scenes.csv, and in force at once. A split is pinned for the whole subject.",
+    "Saved to scenes.csv, in force at once, and published with the data. A split is pinned for the whole subject.",
   );
   const submit = () => {
     const changed = fields.map((label) => label.control).filter((input) => input.value !== (values[input.name] ?? ""));

@@ -88,7 +88,11 @@ function enqueue(job) {
 }
 
 export const saveEdit = (edit) => enqueue({ edit, shot: place.shot });
-export const saveValues = (values) => enqueue({ values, shot: place.shot });
+
+export function saveValues(values) {
+  notify(""); // Or the refusal of an earlier try would seem to be of this one.
+  enqueue({ values, shot: place.shot });
+}
 
 export function apply() {
   notify("");

@@ -100,6 +100,7 @@ function facts(shot) {
     shot.clipped_share > 0.001 && `clipped ${percent(shot.clipped_share)}`,
     shot.blur_radius && `blur ${shot.blur_radius.toFixed(1)} px`,
     shot.match && `match ${shot.match.toFixed(2)}`,
+    shot.getsAnotherTarget && shot.status !== "reference" && "gets another target, so apply before you accept it",
   );
 }
 
