@@ -130,6 +130,9 @@ class Cutter:
         if not (images.mask.any() or self._blur_radius(shot, window)):
             return "no_glare", None
         flaws = measure_pair(images.input, images.target)
+        if window.content != window.size and not flaws.faults:  # `audit` will see it with its border.
+            padded = measure_pair(window.pad(images.input), window.pad(images.target))
+            flaws = padded if padded.faults else flaws
         return fault_of_pair(flaws), None if flaws.is_measured else "unchecked"
 
     def _sample(self, shot: Measured, window: Window, images: _Images) -> Sample:
