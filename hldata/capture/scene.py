@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from hldata.capture.compare.canvas import subject_pictures
-from hldata.capture.compare.glare_votes import Glimpse, cleanness, glimpses_of, level_exposures
+from hldata.capture.compare.glare_votes import cleanness
+from hldata.capture.compare.glimpses import Glimpse, glimpses_of, level_exposures
 from hldata.capture.compare.measure import Measured, Measurements, compared, is_covered, register, with_reference_glare
 from hldata.capture.compare.stamps import unstamped_rows
 from hldata.capture.cut.fusion import MOST_FUSED, fuse, typical

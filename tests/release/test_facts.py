@@ -82,7 +82,7 @@ def test_columns_and_pins_survive_renaming_another_card_and_another_seed():
     assert hldata.ingest("DCIM", "cards").splits == {"train": 4, "test": 2}
     camera_card(Path("DCIM/outdoor"), 3, 1)
     hldata.ingest("DCIM", "cards", seed=1, force=True)
-    samples = hldata.open("cards").samples.fillna("")
+    samples = hldata.open("cards").samples.astype(object).fillna("")
     facts = {(row.source_file.split("/")[0], row.setting, row.transcript, row.split) for row in samples.itertuples()}
     assert facts == {
         ("monday", "inside", "", "train"),

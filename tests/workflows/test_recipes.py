@@ -2,8 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from safetensors.torch import save_file
+from tracing import write_random_vgg
 
 import hldata
 from helpers import run_cli, save, shoot, surface
@@ -109,10 +108,7 @@ def test_the_papers_recipes_in_miniature(tmp_path, monkeypatch):
         save(sources / f"captured/{seed}/glare.png", shoot(surface(seed, size), gain=0.6, glare=(0.5, 0.5)))
         if seed % 4:
             save(sources / f"captured/{seed}/clean.png", shoot(surface(seed, size), gain=0.6))
-    save_file(
-        {"features.0.weight": torch.randn(64, 3, 3, 3), "features.0.bias": torch.zeros(64)},
-        tmp_path / "vgg.safetensors",
-    )
+    write_random_vgg(tmp_path / "vgg.safetensors", narrower=32)
     monkeypatch.chdir(tmp_path)
     short = {"steps": 1, "ocr": "off", "vgg": "vgg.safetensors"}
     outcomes = hldata.run("paper", set=short | {"size": "48x32", "pairs": 1, "unlabelled": 0, "exact": False})

@@ -5,71 +5,27 @@ shot under the same exposure, unless that shot merely has a shadow or a finger t
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from hldata.capture import limits
-from hldata.capture.compare.occlusion import own_outline
-from hldata.capture.shots import Picture, Shot, has_other_cameras
-from hldata.imaging import Array, Light, Warp, size_of
-from hldata.imaging.align import TILE_LEVEL, Alignment, at_level
-from hldata.imaging.colour import BLACK, darkest, grey, to_srgb
-from hldata.imaging.flicker import flicker_gains
-from hldata.imaging.geometry import halve, pull
-from hldata.imaging.glare import GLARE_LIFT, GLARE_PEAK, glare_lift, peaked_regions
-from hldata.imaging.register import LEAST_MATCH, Registrar, relative_sharpness
-from hldata.imaging.shading import IN_STEP, cast_from_outside, contrast_gain, rim_of
+from hldata.capture.compare.disputes import Dispute, faint_spots
+from hldata.capture.compare.glimpses import Glimpse, level_exposures
+from hldata.capture.shots import Shot, has_other_cameras
+from hldata.imaging import Array, Light
+from hldata.imaging.colour import BLACK, darkest, to_srgb
+from hldata.imaging.glare import glare_lift, peaked_regions
 from hldata.imaging.tone_fit import fit_tone
-from hldata.imaging.view import View, band_pass, smooth
+from hldata.imaging.view import smooth
 
 _MOST_VOTERS = 7
 _CANDIDATES = 3
 """The darkest shots. Others are put to the vote only until a clean one is found."""
-_ANCHORS_TRIED = 3
 _VEIL = 0.02
 """In light. Shots are ranked by how far they are raised above it, so a veil over the darks counts as glare."""
-_PAPER, _LIKE_PAPER, _MOSTLY = 0.8, 0.15, 0.7
-"""The quantile of a shot's light that is its paper; how far that varies; and how much of a region must show it."""
-_LEAST_READABLE = 0.25
-"""Of a region, with the same print in both shots, for that print to be asked."""
-_RISE_SIGMA = 2.0
-"""In pixels of a glimpse."""
-_NEAR_WHITE = 0.9
-"""In light."""
-_PLAIN_GLARE = 0.01
-"""Of the frame."""
-_BOLD_RISE = 45
-"""In levels. A sibling's own wide glare can mislead the fit of its tone by up to this much elsewhere."""
-_HOT_SPOT, _FAINT_SPOT = 12, 7
-"""In levels."""
-_MISFIT_EDGE = np.ones((5, 5), np.uint8)
-_BRIGHTNESS_WORTH = 0.15
-"""The power of a shot's mean light in its merit: twice as bright makes up for a tenth of the fine detail."""
-_RIM_SHARE = 0.05
-"""Of the frame's outline."""
 _MUCH_SOFTER = 0.75
 """Of a shot's fine detail. Against such a sibling, both are compared blurred."""
-
-
-@dataclass(frozen=True)
-class Glimpse:
-    """A shot roughly aligned to its scene's anchor, small and slightly blurred, so that focus does not matter."""
-
-    warp: Warp
-    light: Light
-    inside: Array
-    sharpness: float
-    contrast: float
-    """Of its print against its ground, as a factor on the anchor's. A veil of glare lowers it."""
-
-    @property
-    def merit(self) -> float:
-        """Among clean shots: crisp, and bright without clipping, since a dark reference gives noisy targets."""
-        brightness = float(np.mean(self.light * (self.light < _NEAR_WHITE)))
-        return self.sharpness * self.contrast * brightness**_BRIGHTNESS_WORTH
 
 
 @dataclass(frozen=True)
@@ -82,138 +38,6 @@ class Cleanness:
     """With a spot that is too faint to count as glare, as the typical sibling sees it."""
     unshaded: float = 0.0
     """Free of a shadow that a sibling has."""
-
-
-def _contrast(anchor: View, view: View, found: Alignment) -> float:
-    brightness = pull(view.brightness, at_level(found.warp, TILE_LEVEL), anchor.grid)
-    exposure = (brightness + BLACK) / (anchor.brightness + BLACK)
-    ratios = np.sqrt(found.moving_energy / found.fixed_energy) / exposure
-    return float(np.exp(np.average(np.log(ratios), weights=found.texture * anchor.brightness + 1e-9)))
-
-
-def _glimpse(anchor: View, view: View, found: Alignment) -> Glimpse:
-    size, warp = size_of(anchor.lumas[2]), at_level(found.warp, 2)
-    small = halve(halve(view.light))
-    inside = pull(np.pad(np.ones(np.subtract(small.shape[:2], 4), np.uint8), 2), warp, size, cv2.INTER_NEAREST)
-    light = smooth(pull(small, warp, size), 1.0)
-    if (bands := flicker_gains(smooth(halve(halve(anchor.light)), 1.0), light, inside > 0)) is not None:
-        light = light / bands
-    return Glimpse(
-        found.warp, light, inside > 0, relative_sharpness(anchor, view, found), _contrast(anchor, view, found)
-    )
-
-
-def glimpses_of(anchors: list[Picture], pictures: list[Picture]) -> dict[Shot, Glimpse]:
-    """Of the pictures that align with the sharpest anchor that most of them do align with."""
-    best: dict[Shot, Glimpse] = {}
-    for anchor in sorted(anchors, key=lambda picture: -picture.view.sharpness)[:_ANCHORS_TRIED]:
-        registrar, seen = Registrar(anchor.view), {}
-        for picture in pictures:
-            view = picture.view
-            found = registrar.rough(view)[0] if picture.part is None else registrar.aligner.from_start(view, np.eye(3))
-            if found.match > LEAST_MATCH or picture is anchor:
-                seen[picture.shot] = _glimpse(registrar.fixed, view, found)
-        best = max(best, seen, key=len)
-        if len(best) > len(pictures) / 2:
-            break
-    return best
-
-
-def level_exposures(lights: list[Light]) -> list[Light]:
-    """The lights under one overall exposure and white balance, the scene's usual one."""
-    logs = np.log(np.array([light[::4, ::4] for light in lights]) + BLACK).reshape(len(lights), -1, 3)
-    offsets = np.median(logs - np.median(logs, axis=0), axis=1)
-    return [light * np.exp(-offset) for light, offset in zip(lights, offsets, strict=True)]
-
-
-@dataclass(frozen=True)
-class _Dispute:
-    """A region in which a shot is brighter than one sibling, under one tone."""
-
-    light: Light
-    sibling: Light
-    where: Array
-    inside: Array
-
-    @cached_property
-    def _print(self) -> tuple[Array, Array]:
-        """Where it can be read, and where it is veiled: glare raises its brightness without its contrast."""
-        printed, correlation, contrast = contrast_gain(self.sibling, self.light, size_of(self.where))
-        readable = self.where & printed & (correlation > limits.FITTING_TILE)
-        own, other = (smooth(grey(light), _RISE_SIGMA) + BLACK for light in (self.light, self.sibling))
-        return readable, readable & (contrast - 1 <= IN_STEP * (own / other - 1))
-
-    @property
-    def _print_says(self) -> Literal["shadow", "glare"] | None:
-        readable, veiled = self._print
-        if readable.sum() < _LEAST_READABLE * self.where.sum():
-            return None
-        return "glare" if veiled.sum() >= readable.sum() / 2 else "shadow"
-
-    @property
-    def unlike_shadow(self) -> Array:
-        """A shadow may run into glare, and make one region with it."""
-        return (self.hot_spots & (not self._shows_usual_paper)) | (self._print[1] & (self._print_says == "shadow"))
-
-    @property
-    def _shows_usual_paper(self) -> bool:
-        luma = grey(self.light)
-        paper = np.quantile(luma, _PAPER)
-        is_usual = np.abs(luma[self.where] - paper) < _LIKE_PAPER * paper
-        return bool(self.where.mean() < 1 - _PAPER and paper < _NEAR_WHITE and is_usual.mean() > _MOSTLY)
-
-    @property
-    def is_shadow(self) -> bool:
-        return self._print_says == "shadow" if self._print_says else self._shows_usual_paper
-
-    @property
-    def is_finger(self) -> bool:
-        """Whether the sibling has an outline of its own there, and none of the print."""
-        own, other = (band_pass(grey(each))[self.where] for each in (self.light, self.sibling))
-        hides_print = not self._print_says and own @ other < limits.HIDDEN_PRINT * (own @ own)
-        return bool(hides_print and own_outline(self.sibling, self.light, self.where) > limits.OWN_OUTLINE)
-
-    @cached_property
-    def comes_from_outside(self) -> bool:
-        """As a cast shadow or an arm must."""
-        rim = rim_of(self.inside)
-        return bool(np.sum(self.where & rim) > _RIM_SHARE * rim.sum())
-
-    @property
-    def is_shading(self) -> bool:
-        """Over a dark desk a shadow may not show as far as the rim, but it has no hot spot, or hides plain paper."""
-        if self.comes_from_outside:
-            return self.is_shadow or self._shows_usual_paper
-        return bool(self.hot_spots.mean() < limits.GLARE_TRACE) or (self.is_shadow and self._shows_usual_paper)
-
-    @cached_property
-    def hot_spots(self) -> Array:
-        return self.where & (_beyond_shadow(self.light, self.sibling, self.inside) > _HOT_SPOT)
-
-    def is_outvoted(self, toned: list[tuple[Light, Light]]) -> bool:
-        """Whether most siblings show just what the shot does, and the darker one may be spoiled itself."""
-        agreeing = sum(np.median(np.abs(_rise(*each))[self.where]) < GLARE_LIFT for each in toned)
-        has_glare = np.mean(_rise(self.light, self.sibling) > GLARE_PEAK) > _PLAIN_GLARE
-        is_white = grey(self.light)[self.where].max() > _NEAR_WHITE
-        is_faint = _rise(self.sibling, self.light)[self.where].max() < _BOLD_RISE and not is_white
-        is_cast = self.comes_from_outside and (has_glare or not (is_white or self._print_says == "glare"))
-        return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (is_faint and has_glare)))
-
-
-def _rise(own: Light, other: Light) -> Array:
-    """In levels."""
-    return grey(to_srgb(other)).astype(np.float32) - grey(to_srgb(own))
-
-
-def _beyond_shadow(light: Light, sibling: Light, inside: Array) -> Array:
-    """In levels: the rise that no shadow from outside explains, since such a shadow is deepest at the rim."""
-    own, other = (smooth(grey(each), 1.0) + BLACK for each in (light, sibling))
-    return _rise(sibling * cast_from_outside(own / other, inside)[..., None], light)
-
-
-def _faint_spots(light: Light, sibling: Light, inside: Array) -> Array:
-    is_raised = np.minimum(_beyond_shadow(light, sibling, inside), _rise(sibling, light)) > _FAINT_SPOT
-    return cv2.morphologyEx((is_raised & inside).astype(np.uint8), cv2.MORPH_OPEN, _MISFIT_EDGE)
 
 
 def _brighter(light: Light, sibling: Light, inside: Array, *, is_softer: bool) -> Array:
@@ -252,8 +76,8 @@ class _Ballot:
             inside = own.inside & sibling.inside & self._counted
             regions = _brighter(light, other, inside, is_softer=sibling.sharpness < _MUCH_SOFTER * own.sharpness)
             brighter |= regions > 0
-            suspect.append(_faint_spots(light, other, inside).mean())
-            disputes = [_Dispute(light, other, regions == n, inside) for n in np.unique(regions[regions > 0])]
+            suspect.append(faint_spots(light, other, inside).mean())
+            disputes = [Dispute(light, other, regions == n, inside) for n in np.unique(regions[regions > 0])]
             has_finger = len(siblings) > 1 and any(dispute.is_finger for dispute in disputes)
             for dispute in disputes:
                 is_explained = dispute.is_shading or dispute.is_outvoted(toned)
