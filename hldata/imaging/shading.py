@@ -39,6 +39,8 @@ _OWN_OUTLINE, _OUTLINE_REACH = 0.75, 4
 _PAPER = 0.9
 """The quantile of the light that is read as the paper's."""
 _SAME_LIGHT = 1.02
+_LIT_PREFERENCE = 5.0
+"""The power of a shaded cell's gain in its say: at half the light, a thirtieth is left."""
 _PRIOR_WEIGHT = 0.05
 """Of the usual cell's say: that of the wider pass, where a narrower one has no evidence."""
 # In cells, of which a view has about 128 across.
@@ -155,10 +157,16 @@ class _Change:
 
 
 def _bridged(ratios: Array, say: Array, start: Array) -> Array:
-    """`ratios`, smoothed by their `say`, and carried over where they have none."""
-    gains, weighted, prior = start, ratios * say, _PRIOR_WEIGHT * float(say.mean()) + 1e-9
+    """`ratios`, smoothed by their `say`, and carried over where they have none.
+
+    The lamp reaches a place that glares, so the wide passes carry over the lit cells rather than the shaded ones.
+    """
+    lighting = ratios.mean(axis=-1, keepdims=True)
+    lit = np.exp(_LIT_PREFERENCE * np.minimum(lighting - np.quantile(lighting[say > 0], 1 / 2), 0)) if say.any() else 1
+    gains, prior = start, _PRIOR_WEIGHT * float(say.mean()) + 1e-9
     for sigma in _BRIDGE_SIGMAS:
-        gains = (smooth(weighted, sigma) + prior * gains) / (smooth(say, sigma)[..., None] + prior)
+        weights = say if sigma == _EDGE_SIGMA else say * lit
+        gains = (smooth(ratios * weights, sigma) + prior * gains) / (smooth(weights, sigma)[..., None] + prior)
     return gains
 
 
