@@ -223,10 +223,8 @@ class Registrar:
         blur = replace(found.blur, radius=max(found.blur.radius, found.blur.spread()))
         shaken = fitted(replace(found, blur=blur, shaken=True))
         is_plain = relative_sharpness(fixed, moving, rough) < _PLAINLY_SOFTER
-        is_better = (
-            shaken.fine.central > max(refined.fine.central, _STEADY_MATCH) or shaken.fine.match > refined.fine.match
-        )
-        return shaken if is_better and (is_plain or shaken.match > _EXPLAINED_MATCH) else refined
+        is_its_subject = shaken.fine.central > _STEADY_MATCH or shaken.fine.match > refined.fine.match
+        return shaken if is_its_subject and (is_plain or shaken.match > _EXPLAINED_MATCH) else refined
 
     def _template(self, fit: Fit) -> Template:
         if fit.blur.radius <= _LEAST_RADIUS:
