@@ -9,14 +9,28 @@ import cv2
 import numpy as np
 
 from hldata.imaging import Array, Pixels, Size, size_of
+from hldata.imaging.colour import grey
 from hldata_restoration.recipe import Recipe
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would otherwise call home on import.
 import albumentations as A
 
 _ANGLE, _BRIGHTNESS = 30, 0.2
-_TRIES = 2
+_TRIES, _TRIES_FOR_PRINT = 2, 6
+_STROKE_CONTRAST = 20  # Levels across two pixels. More counts as no more, so many strokes beat a few bold ones.
+_UPRIGHT = 0.7  # Of crops on print. Letters are learnt sooner one way up, and most pictures have them so.
 _local = threading.local()  # A transform holds its random state, so each thread has its own.
+
+
+def _contrast(window: Pixels) -> float:
+    return cv2.norm(window[:, 2:], window[:, :-2], cv2.NORM_L1)
+
+
+def _strokes(window: Pixels) -> float:
+    """How densely edges run both ways, as in small print, and unlike in stripes or at a sheet's border."""
+    luma = grey(window)
+    steps = (cv2.absdiff(luma[:, 2:], luma[:, :-2]), cv2.absdiff(luma[2:], luma[:-2]))
+    return min(float(np.minimum(step, _STROKE_CONTRAST).sum()) for step in steps)
 
 
 class Augmenter:
@@ -43,16 +57,17 @@ class Augmenter:
         return list(transform(**named).values())
 
     def _window(self, target: Pixels, size: Size, rng: np.random.Generator) -> tuple[slice, slice]:
-        """Of a few windows, the one with the most contrast.
+        """Of a few windows, the one with the most print, or the most contrast.
 
         Choosing by the difference from the input instead would teach the network to overcorrect.
         """
         spare = np.maximum(np.subtract(size_of(target), size), 0)
-        starts = rng.integers(spare + 1, size=(_TRIES if spare.min() > size[0] else 1, 2))
+        tries, merit = (_TRIES_FOR_PRINT, _strokes) if self.recipe.on_print else (_TRIES, _contrast)
+        starts = rng.integers(spare + 1, size=(tries if spare.min() > size[0] else 1, 2))
         windows = [np.s_[top : top + size[1], left : left + size[0]] for left, top in starts]
         if len(windows) == 1:
             return windows[0]
-        return max(windows, key=lambda window: cv2.norm(target[window][:, 2:], target[window][:, :-2], cv2.NORM_L1))
+        return max(windows, key=lambda window: merit(target[window]))
 
     def _centre(self, image: Array) -> Array:
         """Trim to the crop, or mirror up to it."""
@@ -68,7 +83,8 @@ class Augmenter:
         window = self._window(images[1], (reach, reach) if turned else self.crop, rng)
         group = [image[window] for image in (*images, *maps)]
         group = [self._centre(image) for image in (self._apply("turn", group, rng) if turned else group)]
-        if self.recipe.remix and self.crop[0] == self.crop[1]:
+        stays_upright = self.recipe.on_print and rng.random() < _UPRIGHT
+        if self.recipe.remix and self.crop[0] == self.crop[1] and not stays_upright:
             turns = int(rng.integers(4))
             group = [np.ascontiguousarray(np.rot90(image, turns)) for image in group]
         if self.recipe.flip and rng.random() < 0.5:

@@ -11,7 +11,7 @@ import torch
 from hldata.baseline.augment import Augmenter
 from hldata.baseline.cache import ImageCache
 from hldata.baseline.model import reduced
-from hldata.baseline.remix import glare_of, recolour, scatter, with_glare
+from hldata.baseline.remix import glare_of, recolour, rephotograph, scatter, with_glare
 from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
 from hldata.release.identity import item_rng
@@ -84,6 +84,8 @@ class Feed:
         elif self.recipe.overview and self._kinds[number] == "highlight" and rng.random() < 0.5:
             number = int(rng.integers(len(self._pairs)))  # The overviews teach glare, so close crops lean to blur.
         shot, target = self._crop(number, rng, overview)
+        if self.recipe.clean and rng.random() < self.recipe.clean:
+            return [rephotograph(target, rng)] * 2
         if rng.random() >= self._remixed * (_OVERVIEWS_REMIXED if overview else 1):
             return [shot, target]
         blurred = self._kinds[number] == "blur"

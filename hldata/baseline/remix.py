@@ -14,6 +14,9 @@ from hldata.imaging.view import smooth
 from hldata.synthesis.noise import log_uniform, smooth_noise
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+_MOST_ZOOM = 2.5  # Edges then spread by about a pixel, which is far less of a letter's height than any blur.
+_EXPOSURES = (0.25, 1.6)  # Factors on the levels: from a dim room to a scan whose paper is clipped.
+_GRAIN = (0.3, 3.0)  # Deviation, in levels.
 
 
 def recolour(images: list[Pixels], rng: np.random.Generator, *, freely: bool) -> list[Pixels]:
@@ -27,6 +30,18 @@ def recolour(images: list[Pixels], rng: np.random.Generator, *, freely: bool) ->
     saturation = rng.uniform(0, 1.4) if rng.random() < 0.5 else 1.0
     mix = (saturation * np.eye(3) + (1 - saturation) / 3)[rng.permutation(3)]
     return [cv2.LUT(cv2.transform(image, mix), table) for image in images]
+
+
+def rephotograph(target: Pixels, rng: np.random.Generator) -> Pixels:
+    """A clean crop as another camera might have taken it: closer and so softer, dim or with white paper, and grainy."""
+    size = size_of(target)
+    if rng.random() < 0.5:
+        zoom = log_uniform(rng, 1, _MOST_ZOOM)
+        target = cv2.resize(target[: round(size[1] / zoom), : round(size[0] / zoom)], size)
+    (target,) = recolour([target], rng, freely=True)
+    exposure = log_uniform(rng, *_EXPOSURES) if rng.random() < 0.5 else 1.0
+    grain = rng.normal(0, log_uniform(rng, *_GRAIN), (*target.shape[:2], 1))
+    return np.rint(exposure * (target + grain)).clip(0, 255).astype(np.uint8)
 
 
 def glare_of(shot: Pixels, target: Pixels) -> Light:

@@ -8,12 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
+from hldata_restoration.contrast import local_mean, relative_detail
 from hldata_restoration.devices import working_type
 from hldata_restoration.networks.blocks import dark_channel
 from hldata_restoration.networks.dcp import DARK_PATCHES
 from hldata_restoration.recipe import Recipe
 
 _LEAK = 0.2
+_SQUARED_UP_TO = 0.5  # Of the contrast. A larger error, such as a word that glare has erased, counts only linearly.
 
 
 def pyramid(image: Tensor, scales: int) -> list[Tensor]:
@@ -26,6 +28,14 @@ def psnr_loss(a: Tensor, b: Tensor) -> Tensor:
     Like the mean PSNR, it minds harm to a nearly clean image as much as glare left in a bad one.
     """
     return 0.05 * torch.log1p((a - b).square().mean((1, 2, 3)) / 4e-4).mean()
+
+
+def detail_loss(output: Tensor, target: Tensor, shot: Tensor) -> Tensor:
+    """The error in detail, as a share of the `shot`'s local contrast, so that faint print counts as much as bold."""
+    error = output - target
+    _, contrast = relative_detail(shot)
+    relative = (error - local_mean(error)) / contrast
+    return F.smooth_l1_loss(relative, torch.zeros_like(relative), beta=_SQUARED_UP_TO)
 
 
 def gram_gap(gap: Tensor, total: Tensor) -> Tensor:

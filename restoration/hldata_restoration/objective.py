@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from hldata_restoration.batch import Batch
 from hldata_restoration.devices import mixed_precision, to_image
-from hldata_restoration.losses import PatchDiscriminator, distances, pyramid
+from hldata_restoration.losses import PatchDiscriminator, detail_loss, distances, pyramid
 from hldata_restoration.recipe import Recipe
 from hldata_restoration.vgg import VggFeatures
 
@@ -43,16 +43,20 @@ class Objective(nn.Module):
         losses: dict[str, Tensor] = {}
         pixels = batch.inputs if batch.views is None else torch.cat([batch.inputs, batch.views])
         with mixed_precision(device):
-            restored = self._restore(to_image(pixels, device))
+            shots = to_image(pixels, device)
+            restored = self._restore(shots)
             if batch.pairs:
-                losses |= self._supervise([scale[: batch.pairs] for scale in restored], to_image(batch.targets, device))
+                outputs = [scale[: batch.pairs] for scale in restored]
+                losses |= self._supervise(outputs, to_image(batch.targets, device), shots[: batch.pairs])
             if batch.scenes:
                 losses["consistency"] = self._compare([scale[batch.pairs :] for scale in restored], batch.gains)
         return losses
 
-    def _supervised_losses(self, outputs: list[Tensor], target: Tensor) -> dict[str, Tensor]:
+    def _supervised_losses(self, outputs: list[Tensor], target: Tensor, shot: Tensor) -> dict[str, Tensor]:
         targets = pyramid(target, len(outputs))
         losses = self._distances(outputs, targets)
+        if self.recipe.detail:
+            losses["detail"] = self.recipe.detail * detail_loss(outputs[0], target, shot)
         if self.critic:
             fooling, judging = self.critic.losses(outputs, targets)
             share = 0.5 if self.recipe.adversarial_terms == "mean" else 1.0

@@ -25,6 +25,7 @@ class Architecture:
     adfm: Filtering = "adaptive"
     overview: int = 0
     """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
+    detail_input: bool = False
 
     def build(self) -> nn.Module:
         network: Any
@@ -38,6 +39,7 @@ class Architecture:
                 scales=self.scales,
                 cbam=self.cbam,
                 dark_input=self.dark_input,
+                detail_input=self.detail_input,
             )
         network.overview = self.overview
         return network
@@ -74,6 +76,12 @@ class Recipe(Architecture):
     """The feature losses compare the first layer of so many blocks."""
     at_once: int | None = None
     """The most images that go through the network together, unless the user says otherwise."""
+    detail: float = 0.0
+    """The weight of the loss on detail."""
+    on_print: bool = False
+    """Close crops seek small print, and most stay upright."""
+    clean: float = 0.0
+    """The share of crops that show a target as some other camera might have, with nothing to restore."""
 
     @property
     def scenes(self) -> int:
@@ -84,7 +92,7 @@ class Recipe(Architecture):
     def identity(self) -> str:
         """The text by which a checkpoint knows its recipe. A later field counts only away from its default."""
         names = [field.name for field in fields(self)]
-        later = names[names.index("consistency") + 1 :]
+        later = ["detail_input", *names[names.index("consistency") + 1 :]]
         counted = [name for name in names if name not in later or getattr(self, name) != getattr(Recipe, name)]
         return "Recipe({})".format(", ".join(f"{name}={getattr(self, name)!r}" for name in counted))
 
@@ -121,7 +129,17 @@ _PRESETS_0_2 = {
     ("hafnet", "paper"): replace(_PAPER, model="hafnet", batch=8, adversarial=0.1, content=0.1, style=0.5),
 }
 """Runs of that release resume with these, so they never change."""
-PRESETS = _PRESETS_0_2 | {
+_FOR_WORDS: dict[str, Any] = {
+    "overview": 96 * 66,
+    "batch": 12,
+    "crop": (64, 64),
+    "detail": 0.5,
+    "on_print": True,
+    "clean": 0.15,
+}
+PRESETS = {
+    ("dcp", "quick"): replace(_PRESETS_0_2["dcp", "quick"], **_FOR_WORDS, detail_input=True),
+    ("hafnet", "quick"): replace(_PRESETS_0_2["hafnet", "quick"], **_FOR_WORDS),
     ("dcp", "paper"): replace(_PRESETS_0_2["dcp", "paper"], adversarial_terms="sum", at_once=4),
     ("hafnet", "paper"): replace(_PRESETS_0_2["hafnet", "paper"], vgg_blocks=5),
 }

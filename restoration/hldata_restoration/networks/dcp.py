@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hldata_restoration.contrast import relative_detail
 from hldata_restoration.networks.blocks import (
     HEAD_SCALE,
     HWD,
@@ -21,7 +22,10 @@ DARK_PATCHES = (15, 7, 3, 3)
 
 
 class DarkChannelNetwork(nn.Module):
-    """Starts as the identity. `depth` counts the blocks at half size, on each side; `scales` the outputs."""
+    """Starts as the identity. `depth` counts the blocks at half size, on each side; `scales` the outputs.
+
+    With `detail_input`, it also sees detail divided by its contrast, and can correct in units of that contrast.
+    """
 
     def __init__(
         self,
@@ -32,6 +36,7 @@ class DarkChannelNetwork(nn.Module):
         scales: int = 3,
         cbam: bool = True,
         dark_input: bool = True,
+        detail_input: bool = False,
     ) -> None:
         super().__init__()
         widths = [width << level for level in range(4)]
@@ -49,8 +54,9 @@ class DarkChannelNetwork(nn.Module):
                 )
             return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
 
-        self.dark_input = dark_input
-        stems = [ConvMix(3 + dark_input, channels) for channels in widths]
+        self.dark_input, self.detail_input = dark_input, detail_input
+        extras = [3 * detail_input, 0, 0, 0]  # By level, the channels of relative detail that go in and come out.
+        stems = [ConvMix(3 + dark_input + extras[level], widths[level]) for level in range(4)]
         for stem in stems[:2]:
             stem.start_with_edges()
         self.stems = nn.ModuleList(stems)
@@ -60,7 +66,7 @@ class DarkChannelNetwork(nn.Module):
             nn.Sequential(pointwise(2 * channels, 4 * channels), nn.PixelShuffle(2)) for channels in widths[:-1]
         )
         self.decoders = nn.ModuleList(block(level) for level in range(3))
-        self.heads = nn.ModuleList(zero_conv(channels, 3) for channels in widths[:scales])
+        self.heads = nn.ModuleList(zero_conv(widths[level], 3 + extras[level]) for level in range(scales))
 
     def forward(self, image: Tensor) -> list[Tensor]:
         pyramid = [pad_to_multiple(image, 8)]
@@ -69,12 +75,19 @@ class DarkChannelNetwork(nn.Module):
         skips: list[Tensor] = []
         for level, shrunk in enumerate(pyramid):
             guide = torch.cat([shrunk, dark_channel(shrunk, DARK_PATCHES[level])], 1) if self.dark_input else shrunk
-            x = self.stems[level]((2 * guide - 1).contiguous(memory_format=torch.channels_last))
+            guide = 2 * guide - 1
+            if self.detail_input and level == 0:
+                detail, contrast = relative_detail(shrunk)
+                guide = torch.cat([guide, detail], 1)
+            x = self.stems[level](guide.contiguous(memory_format=torch.channels_last))
             skips.append(self.encoders[level](x + self.downs[level - 1](skips[-1]) if level else x))
         x, outputs = skips.pop(), []
         for level in (2, 1, 0):
             x = self.decoders[level](skips.pop() + self.ups[level](x))
             if level < len(self.heads):
-                restored = torch.add(pyramid[level], self.heads[level](x), alpha=HEAD_SCALE)
+                change, *relative = self.heads[level](x).split(3, 1)
+                restored = torch.add(pyramid[level], change, alpha=HEAD_SCALE)
+                if relative:
+                    restored = torch.addcmul(restored, contrast, relative[0])
                 outputs.append(restored[..., : image.shape[2] >> level, : image.shape[3] >> level])
         return outputs[::-1]
