@@ -273,6 +273,7 @@ class TrainSettings(ScoreSettings):
     model: Literal["dcp", "hafnet"] = Field("dcp", description="The network.")
     preset: Literal["quick", "paper"] | None = Field(None, description="Default: paper on a GPU, quick on a CPU.")
     ablation: str | None = Field(None, description="One of the papers' ablations, such as no-cbam.")
+    init: Path | None = Field(None, description="Start from this run's network, and set the gain against its own.")
     steps: int | None = Field(None, ge=1, description="Stop after this many steps.")
     minutes: float | None = Field(None, gt=0, description="Stop after this many minutes of training.")
     vgg: NameOrPath | None = Field(None, description="Hub name or safetensors file for the paper preset's VGG layers.")

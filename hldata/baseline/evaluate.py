@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hldata.baseline.methods import HeldOut, Method
-from hldata.baseline.ocr import choose_reader
+from hldata.baseline.ocr import choose_reader, unread_notes
 from hldata.baseline.scoring import score_samples, summarise
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path, as_paths
@@ -26,6 +26,6 @@ def evaluate(release: PathArg | Iterable[PathArg], **options: Any) -> dict[str, 
         method = Method.of_outputs(as_path(settings.outputs or ""), pairs)
     scored = score_samples(pairs.samples, method.produce, choose_reader(settings.ocr), len(pairs.samples))
     scores = summarise(scored, pairs.split)
-    scores["notes"] += pairs.notes + method.notes
+    scores["notes"] += unread_notes(settings.ocr) + pairs.notes + method.notes
     gain = {"psnr_gain_db": scores["overall"]["psnr"]["gain"]}
     return gain | scores | {"seconds_per_image": method.seconds_per_image}

@@ -74,7 +74,8 @@ class HeldOut:
         if (record := read_record(run)) is None:
             return [f"{run} has no record of what it was trained on, so these pairs may not be held out."]
         subjects, shown = set(self.samples["subject_id"]), load_shown(self.paths)
-        check_held_out(record, [each for each in shown if each.split == self.split and each.subject in subjects])
+        scored = [each for each in shown if each.split == self.split and each.subject in subjects]
+        check_held_out(record, scored, "Score another release, or give --on all.")
         return []
 
 

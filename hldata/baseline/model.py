@@ -1,5 +1,7 @@
 """A run's trained network."""
 
+import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from hldata.errors import HldataError, needs_extra
 from hldata.imaging import Array, Pixels, Size, size_of
 from hldata.imaging.geometry import halve, resize
 from hldata.imaging.view import smooth
+from hldata.parallel.threads import thread_count
 from hldata_restoration import RestorationError
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ _DOUBTFUL = 6  # A broad change of fewer levels is more often the network hedgin
 @contextmanager
 def using_torch() -> Iterator[None]:
     """Give a missing extra, and the trainer's errors, as ours."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Read as torch loads. Its threads then wait without spinning.
     try:
         with needs_extra("train"):
             yield
@@ -43,21 +47,27 @@ def using_torch() -> Iterator[None]:
         ) from error
 
 
+def model_file(run: Path) -> Path:
+    path = run if run.is_file() else run / MODEL
+    if not path.is_file():
+        raise HldataError(f"{run} holds no {MODEL}. Name the --out of a finished hldata train-baseline.")
+    return path
+
+
 class Model:
-    """Restores 8-bit RGB arrays, and keeps the time that each took."""
+    """Restores 8-bit RGB arrays, for several threads at once, and keeps the time that each took."""
 
     def __init__(self, network: "nn.Module") -> None:
-        from hldata_restoration.inference import for_restoring
+        from hldata_restoration.inference import Restorer
 
         self.network = network
-        self._runner = for_restoring(network)
+        self._one_pass = Restorer(network, thread_count())
+        self._turns = threading.Semaphore(self._one_pass.threads)  # So that waiting for one's turn is not timed.
         self.seconds: list[float] = []
 
     @classmethod
     def load(cls, run: Path, device: str | None = None) -> "Model":
-        path = run if run.is_file() else run / MODEL
-        if not path.is_file():
-            raise HldataError(f"{run} holds no {MODEL}. Name the --out of a finished hldata train-baseline.")
+        path = model_file(run)
         with using_torch():
             import torch
 
@@ -67,17 +77,17 @@ class Model:
             return cls(load_network(path).to(choose_device(device), memory_format=torch.channels_last))  # type: ignore[call-overload]
 
     def __call__(self, image: Pixels) -> Pixels:
-        start = time.perf_counter()
-        with using_torch():
+        with self._turns, using_torch():
+            start = time.perf_counter()
             restored = self._restore(image)
         self.seconds.append(time.perf_counter() - start)
         return restored
 
     def _restore(self, image: Pixels) -> Pixels:
         """No crop or tile shows a large highlight whole, so broad changes are taken from smaller copies."""
-        from hldata_restoration.inference import TILE, restore_pixels
+        from hldata_restoration.inference import TILE
 
-        restored, area = restore_pixels(self._runner, image), image.shape[0] * image.shape[1]
+        restored, area = self._one_pass(image), image.shape[0] * image.shape[1]
         overview = getattr(self.network, "overview", 0)
         if max(size_of(image)) > TILE and area > 2 * _TRAINED_AREA:
             whole = self._restore(reduced(image, _TRAINED_AREA))
@@ -92,12 +102,10 @@ class Model:
 
     def _survey(self, image: Pixels, area: int, size: Size) -> Array:
         """The broad change, at `size`, that overviews at several scales and turns ask for on average."""
-        from hldata_restoration.inference import restore_pixels
-
         changes = []
         for turns, share in enumerate(_OVERVIEW_AREAS):
             small = reduced(image, share * area)
-            restored = np.rot90(restore_pixels(self._runner, np.rot90(small, turns).copy()), -turns)
+            restored = np.rot90(self._one_pass(np.rot90(small, turns).copy()), -turns)
             changes.append(resize(restored.astype(np.float32) - small, size))
         return smooth(np.mean(changes, axis=0), 1.4)
 

@@ -1,10 +1,12 @@
 """Read text with RapidOCR, and score it: word recall and the character error rate."""
 
 import re
+import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 
 import cv2
@@ -96,19 +98,27 @@ def _rows(pieces: Sequence[Piece], along: int) -> list[str]:
 
 
 class Reader:
-    """Releases are small and upright, so only a `thorough` reader enlarges them and tests for turned lines."""
+    """Releases are small and upright, so only a `thorough` reader enlarges them and tests for turned lines.
 
-    def __init__(self, *, thorough: bool = False) -> None:
+    Each thread that calls gets an engine of its own, which takes so many `cores`, or else all.
+    """
+
+    def __init__(self, *, thorough: bool = False, cores: int | None = None) -> None:
         with needs_extra("ocr"):
             import onnxruntime  # noqa: F401
             from rapidocr import RapidOCR
-        side = _SHORT_SIDE * (2 if thorough else 1)
-        self._engine = RapidOCR(
-            params={"Global.log_level": "error", "Global.use_cls": thorough, "Det.limit_side_len": side}
-        )
+        settings = {
+            "Global.log_level": "error",
+            "Global.use_cls": thorough,
+            "Det.limit_side_len": _SHORT_SIDE * (2 if thorough else 1),
+            "EngineConfig.onnxruntime.intra_op_num_threads": cores or -1,
+        }
+        self._new_engine, self._own = partial(RapidOCR, params=settings), threading.local()
 
     def pieces(self, image: Pixels) -> list[Piece]:
-        found = self._engine(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+        if not hasattr(self._own, "engine"):
+            self._own.engine = self._new_engine()
+        found = self._own.engine(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
         return list(map(Piece, found.txts, found.boxes)) if getattr(found, "txts", None) else []
 
     def lines(self, image: Pixels) -> list[str]:
@@ -129,4 +139,13 @@ def is_installed() -> bool:
 
 
 def choose_reader(setting: str) -> Reader | None:
-    return Reader() if setting == "on" or (setting == "auto" and is_installed()) else None
+    """For scoring, which gives each core a sample of its own."""
+    return Reader(cores=1) if setting == "on" or (setting == "auto" and is_installed()) else None
+
+
+def unread_notes(setting: str) -> list[str]:
+    """What to say of the text's measures where this setting of `--ocr` leaves them out."""
+    unread = "Word recall and the character error rate were not measured"
+    if setting == "off":
+        return [f"{unread}, since --ocr is off."]
+    return [] if is_installed() else [f'{unread}. They need the ocr extra: pip install ".[ocr]"']

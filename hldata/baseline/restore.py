@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,6 +14,7 @@ from hldata.imaging.png import encode_png
 from hldata.imaging.read import read_image
 from hldata.outputs import claimed
 from hldata.parallel import progress
+from hldata.parallel.threads import in_threads
 from hldata.settings import DeviceSettings
 from hldata.sources.walk import File, walk_all
 
@@ -40,6 +42,13 @@ def _output_names(photos: list[File]) -> list[str]:
     return names
 
 
+def _restored_png(model: Model, photo: File) -> bytes | UnusableImageError:
+    try:
+        return encode_png(model(read_image(photo.path)))
+    except UnusableImageError as error:
+        return error
+
+
 def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **options: Any) -> Restored:
     """Restore photos, or folders of them, with the network in `run`. Writes PNG files under `out`.
 
@@ -50,12 +59,12 @@ def restore(photos: PathArg | Iterable[PathArg], run: PathArg, out: PathArg, **o
     model, result = Model.load(as_path(run), settings.device), Restored()
     folders = [source for source in sources if source.is_dir()]
     with claimed(folder, "restore", folders) as scratch, progress("Restoring", len(files)) as bar:
-        for file, name in zip(files, _output_names(files), strict=True):
-            try:
-                data, path = encode_png(model(read_image(file.path))), folder / name
-            except UnusableImageError as error:
-                result.failed[file.name] = str(error)
+        outputs = in_threads(partial(_restored_png, model), files)
+        for file, name, data in zip(files, _output_names(files), outputs, strict=True):
+            if isinstance(data, UnusableImageError):
+                result.failed[file.name] = str(data)
             else:
+                path = folder / name
                 while path.exists() and path.read_bytes() != data:
                     path = path.with_stem(path.stem + "_")
                 path.parent.mkdir(parents=True, exist_ok=True)

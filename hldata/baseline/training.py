@@ -8,18 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from torch import nn
 
 from hldata.baseline.corpus import fingerprint, held_out, labelled, read, spread
 from hldata.baseline.feed import GLARE_KINDS, Feed
 from hldata.baseline.loader import loader_for
-from hldata.baseline.model import MODEL, Model
+from hldata.baseline.model import MODEL, Model, model_file
 from hldata.errors import HldataError
+from hldata.files import as_path, checksum
 from hldata.imaging.metrics import psnr
 from hldata.parallel import progress
+from hldata.parallel.threads import in_threads
 from hldata.release.identity import stable_id
 from hldata.settings import TrainSettings
-from hldata_restoration.checkpoint import save_network
+from hldata.sources.walk import printable
+from hldata_restoration.checkpoint import load_described, load_network, save_network
 from hldata_restoration.devices import Team, choose_device
 from hldata_restoration.learner import Learner
 from hldata_restoration.recipe import Recipe, known_recipes
@@ -38,18 +42,40 @@ class Trained:
 
 def _mean_psnr(samples: pd.DataFrame, network: nn.Module) -> float:
     model = Model(network)
-    pairs = zip(samples["input"], samples["target"], strict=True)
-    return sum(psnr(model(read(shot)), read(target)) for shot, target in pairs) / len(samples)
+    pairs = samples[["input", "target"]].to_numpy()
+    return sum(in_threads(lambda pair: psnr(model(read(pair[0])), read(pair[1])), pairs)) / len(samples)
 
 
-def _recipe_for(corpus: pd.DataFrame, out: Path, settings: TrainSettings, preset: str) -> tuple[Recipe, str]:
-    """The recipe, and the identity of a run with it on this data. A run in `out` keeps its own recipe."""
-    recipes, data = known_recipes(settings.model, preset, settings.ablation), fingerprint(corpus)
+@dataclass(frozen=True)
+class _Plan:
+    preset: str
+    recipe: Recipe
+    identity: str
+    """Of a run with this recipe, on this data, from this start."""
+
+
+def _plan(corpus: pd.DataFrame, out: Path, settings: TrainSettings, device: str) -> _Plan:
+    """A run in `out` keeps its own preset and recipe, on any device. A run from `--init` takes that network's."""
+    presets = [settings.preset] if settings.preset else ["paper", "quick"] if device == "cuda" else ["quick", "paper"]
+    choices = [(name, each) for name in presets for each in known_recipes(settings.model, name, settings.ablation)]
+    start = []
+    if settings.init:
+        path = model_file(as_path(settings.init))
+        _, architecture = load_described(path)
+        choices = [
+            (name, recipe.continuing(architecture)) for name, recipe in choices if recipe.has_layers_of(architecture)
+        ]
+        if not choices:
+            raise HldataError(
+                f"--init {settings.init} holds another network. "
+                f"Give --model {architecture.model}, with the --preset and --ablation that it was trained with."
+            )
+        start = [checksum(path)]
     if not labelled(corpus, "train")["kind"].isin(GLARE_KINDS).any():
-        recipes = [replace(recipe, overview=0) for recipe in recipes]
-    runs = [(recipe, stable_id(data, recipe.identity, settings.seed)) for recipe in recipes]
-    stored = stored_fingerprint(out)
-    return next(((recipe, identity) for recipe, identity in runs if identity == stored), runs[0])
+        choices = [(name, replace(recipe, overview=0)) for name, recipe in choices]
+    data, stored = fingerprint(corpus), stored_fingerprint(out)
+    plans = [_Plan(name, recipe, stable_id(data, recipe.identity, settings.seed, *start)) for name, recipe in choices]
+    return next((plan for plan in plans if plan.identity == stored), plans[0])
 
 
 def train(
@@ -64,8 +90,8 @@ def train(
     team = Team(choose_device(settings.device))
     if settings.scan == "mamba" and team.device.type != "cuda":
         raise HldataError("--scan mamba needs a CUDA device. Leave the option out.")
-    preset = settings.preset or ("paper" if team.device.type == "cuda" else "quick")
-    recipe, identity = _recipe_for(corpus, out, settings, preset)
+    plan = _plan(corpus, out, settings, team.device.type)
+    preset, recipe = plan.preset, plan.recipe
     learner = Learner(
         recipe,
         team,
@@ -74,7 +100,10 @@ def train(
         at_once=settings.batch,
         scan=settings.scan,
         eager=settings.eager,
+        cores=torch.get_num_threads(),
     )
+    if settings.init:
+        learner.network.load_state_dict(load_network(model_file(as_path(settings.init))).state_dict())
     out.mkdir(parents=True, exist_ok=True)
     feed = Feed(corpus[corpus["split"] == "train"], recipe, out, settings.seed, team.size)
     if settings.steps or settings.minutes:
@@ -87,7 +116,7 @@ def train(
     # Where `val` is what gets scored, selecting on it would flatter the score.
     validation = spread(labelled(corpus, "val"), _VALIDATED[preset] if held_out(corpus) == "test" else 0)
     selects = validation["subject_id"].nunique() >= _LEAST_VALIDATION_SUBJECTS
-    trainer = Trainer(learner, out, identity, partial(_mean_psnr, validation) if selects else None)
+    trainer = Trainer(learner, out, plan.identity, partial(_mean_psnr, validation) if selects else None)
     begin()
 
     with loader_for(feed, team) as loader, progress("Training", 100, hidden=not team.leads) as bar:
@@ -107,6 +136,7 @@ def train(
         "model": settings.model,
         "preset": preset,
         "ablation": settings.ablation,
+        "init": printable(model_file(as_path(settings.init)).resolve().parent.name) if settings.init else None,
         "seed": settings.seed,
         "device": team.device.type,
         "processes": team.size,

@@ -12,15 +12,18 @@ import numpy as np
 import pandas as pd
 
 from hldata.baseline.corpus import read, spread, trusted
+from hldata.baseline.scoring import LEAST_SUBJECTS
 from hldata.checks.pairs import MOST_SHIFT, MOST_TONE, measure_pair
 from hldata.imaging import Pixels
 from hldata.imaging.metrics import psnr
 from hldata.parallel import progress
+from hldata.parallel.threads import in_threads
 
-LEAST_SUBJECTS = 5
 LEAST_STEPS = 500
 _PAIRS_PER_RELEASE = 120
 _CLEAN_IMAGES = 24
+_LEAST_CLEAN = 27.0  # dB: an error of 11 levels, which is plain to see.
+_MOST_COLOUR_SHIFT = 2.5  # Levels.
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,9 @@ def check_pairs(corpus: pd.DataFrame) -> list[Check]:
     with progress("Checking pairs", sum(map(len, releases))) as bar:
         for rows in releases:
             measured = []
-            for shot, target in zip(rows["input"], rows["target"], strict=True):
-                flaws = measure_pair(read(shot), read(target))
+            for flaws in in_threads(
+                lambda paths: measure_pair(*map(read, paths)), rows[["input", "target"]].to_numpy()
+            ):
                 measured.append({"related": flaws.related, "shift": flaws.shift, "tone": flaws.tone})
                 bar.update()
             checks += _judge_pairs(pd.DataFrame(measured, dtype=float), rows["name"].iloc[0])
@@ -73,19 +77,58 @@ def _judge_pairs(flaws: pd.DataFrame, release: str) -> list[Check]:
     return [check for check in checks[: 1 if strangers > 0.5 else None] if np.isfinite(check.value)]
 
 
-def check_network(restore: Callable[[Pixels], Pixels], samples: pd.DataFrame, overall: dict[str, Any]) -> list[Check]:
+def _no_sure_loss(name: str, about: str, figure: dict[str, Any] | None, cause: str) -> list[Check]:
+    """Fails where a gain's whole interval lies below zero. Without an interval there is nothing to check."""
+    if not figure or not figure["interval"]:
+        return []
+    top = figure["interval"][1]
+    return [Check(name, f"{about}, top of its interval", top, 0.0, top >= 0, f"{cause} ({figure['gain']:+.3f}).")]
+
+
+def check_words(scores: dict[str, Any]) -> list[Check]:
+    """Each kind by itself too, so that a gain on blurred words can't hide a loss on sharp ones."""
+    kinds = scores["by"]["kind"]
+    checks = []
+    for kind, group in ({"all": scores["overall"]} | (kinds if len(kinds) > 1 else {})).items():
+        cause = f"The network loses words over {kind} pairs"
+        checks += _no_sure_loss("words", f"Gain in word recall, {kind} pairs", group["recall"], cause)
+    return checks
+
+
+def check_start(overall: dict[str, Any]) -> list[Check]:
+    """Against the network that `--init` named, if there was one."""
+    checks = []
+    for measure, title in (("psnr", "PSNR"), ("recall", "word recall")):
+        figure, cause = (overall[measure] or {}).get("over_start"), f"Training lowered the starting network's {title}"
+        checks += _no_sure_loss("start", f"Gain in {title} over the starting network", figure, cause)
+    return checks
+
+
+def check_network(restore: Callable[[Pixels], Pixels], samples: pd.DataFrame, scores: dict[str, Any]) -> list[Check]:
     targets = map(read, spread(samples.drop_duplicates("target"), _CLEAN_IMAGES)["target"])
-    kept = float(np.median([psnr(restore(target), target) for target in targets]))
-    gain, colour = overall["psnr"]["gain"], overall["colour_error"]
+    kept = float(np.quantile(list(in_threads(lambda target: psnr(restore(target), target), targets)), 0.25))
+    gain, colour = scores["overall"]["psnr"]["gain"], scores["overall"]["colour_error"]
     checks = [
         Check("gain", "PSNR gain, dB", gain, 0.0, gain > 0, f"The network does not beat its input ({gain:+.2f} dB)."),
-        Check("clean", "PSNR of clean images after the network, dB", kept, 27.0, kept >= 27,
-              f"The network harms clean images, which come out at {kept:.1f} dB."),
+        Check("clean", "PSNR of held-out targets after the network, dB, lowest quarter", kept, _LEAST_CLEAN,
+              kept >= _LEAST_CLEAN, f"The network harms clean images: a quarter come out under {kept:.1f} dB."),
     ]  # fmt: skip
     if colour:
         cause = f"The network shifts colour outside the glare by {colour['gain']:.1f} levels."
-        checks.append(_at_most("colour", "Added colour error outside glare, levels", colour["gain"], 2.5, cause))
-    return checks
+        about = "Added colour error outside glare, levels"
+        checks.append(_at_most("colour", about, colour["gain"], _MOST_COLOUR_SHIFT, cause))
+    return checks + check_words(scores) + check_start(scores["overall"])
+
+
+def _findings(network: list[Check], gain: dict[str, Any]) -> str:
+    """What was checked of a network that passes, and no more."""
+    values = {check.name: check.value for check in network}
+    more = f", {gain['over_start']['gain']:.2f} more than the starting network" if "over_start" in gain else ""
+    sentences = [f"The pairs are sound, and the network gains {gain['gain']:.2f} dB{more}."]
+    if "clean" in values:
+        sentences.append(f"Three in four of the held-out targets come through it at {values['clean']:.0f} dB or more.")
+    sentences.append("No loss of words shows." if "words" in values else "Its effect on words was not judged.")
+    return " ".join(sentences)
 
 
 def decide(pairs: list[Check], network: list[Check], subjects: int, steps: int, gain: Any) -> tuple[str, str]:
@@ -107,4 +150,10 @@ def decide(pairs: list[Check], network: list[Check], subjects: int, steps: int, 
         return "fail", harm
     if gain["interval"][0] <= 0:
         return "inconclusive", "The pairs are sound, but the gain's interval includes zero. Train for longer."
-    return "pass", f"The pairs are sound, and the network gains {gain['gain']:.2f} dB without harming clean images."
+    if "over_start" in gain and gain["over_start"]["interval"][0] <= 0:
+        added = f"{gain['over_start']['gain']:+.2f} dB"
+        return (
+            "inconclusive",
+            f"The pairs are sound, but what they add to the starting network ({added}) may be chance.",
+        )
+    return "pass", _findings(network, gain)

@@ -73,6 +73,10 @@ def _scores(scores: dict[str, Any]) -> None:
     for column, groups in scores["by"].items():
         if len(groups) > 1 and column != "grade":
             rows += [(f"PSNR, {name}", group["psnr"]) for name, group in groups.items()]
+            rows += [(f"Recall, {name}", group["recall"]) for name, group in groups.items() if column == "kind"]
+    for key, label in (("psnr", "PSNR"), ("recall", "Recall")):
+        if (figure := overall[key]) and "start" in figure:
+            rows.append((f"{label}, from --init's", figure | {"input": figure["start"]} | figure["over_start"]))
     for label, figure in rows:
         if figure:
             digits = 2 if label.startswith("PSNR") else 3

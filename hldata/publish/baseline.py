@@ -7,9 +7,6 @@ from hldata.outputs import read_object
 from hldata.release.collection import Collection
 from hldata.settings import ExportSettings, HeldOutSettings
 
-_MOST_READ = 60
-"""Pairs that OCR reads, as in a run's own scores."""
-
 
 def baseline_scores(run: Path, collection: Collection, settings: ExportSettings) -> dict[str, Any]:
     """Laid out as `scores` in a run's `metrics.json`, with its `training` and its `releases` where it has them."""
@@ -17,14 +14,14 @@ def baseline_scores(run: Path, collection: Collection, settings: ExportSettings)
     from hldata.baseline.methods import HeldOut, Method
     from hldata.baseline.model import METRICS
     from hldata.baseline.ocr import choose_reader
-    from hldata.baseline.scoring import no_ocr_note, score_samples, summarise
+    from hldata.baseline.scoring import READ_PER_KIND, score_samples, summarise
 
     pairs = HeldOut.of(
         [release.path for release in collection.releases], HeldOutSettings.parse({"where": settings.where})
     )
     method = Method.of_run(run, pairs, settings.device)
-    scores = summarise(score_samples(pairs.samples, method.produce, choose_reader("auto"), _MOST_READ), pairs.split)
-    notes = [note for note in scores["notes"] if note != no_ocr_note()]
+    scores = summarise(score_samples(pairs.samples, method.produce, choose_reader("auto"), READ_PER_KIND), pairs.split)
+    notes = scores["notes"]
     if method.notes:  # They name the run's path, which is not for publication.
         notes.append("The run has no record of what it was trained on, so these pairs may not be held out.")
     metrics = read_object(run / METRICS)

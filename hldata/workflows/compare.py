@@ -11,8 +11,8 @@ from typing import Any
 from hldata.baseline.comparison import INPUT, compare_scores, dataset_names
 from hldata.baseline.corpus import trusted
 from hldata.baseline.methods import HeldOut, Method
-from hldata.baseline.ocr import choose_reader
-from hldata.baseline.scoring import ESTIMATES, no_ocr_note, score_methods, untouched
+from hldata.baseline.ocr import choose_reader, unread_notes
+from hldata.baseline.scoring import ESTIMATES, score_methods, untouched
 from hldata.errors import HldataError
 from hldata.files import PathArg, as_path, as_paths, checksum, write_atomically
 from hldata.outputs import COMPARISON, COMPARISON_FORMAT, claimed, made_from, owner_of, read_object, set_aside
@@ -77,7 +77,7 @@ def compare(releases: PathArg | Iterable[PathArg], out: PathArg, **options: Any)
         tables = Tables(pairs.split, list(scores), compare_scores(samples, scores))
         notes += pairs.notes
         notes += [f"{name}: {note}" for name, method in methods.items() for note in method.notes]
-        notes += [] if reader else [no_ocr_note()]
+        notes += unread_notes(settings.ocr)
         examples = [
             example(samples.loc[n], methods, {name: each["psnr"][n] for name, each in scores.items()}, reader)
             for n in shown or typical_examples(samples, scores)

@@ -41,7 +41,7 @@ COMMANDS = {
     "export": Command(settings.ExportSettings, ("release",)),
 }
 _STEP_KEYS = ("command", "each", "must_pass")
-_PATH_OPTIONS = ("fonts", "words", "pictures", "run", "outputs", "checksums", "card")
+_PATH_OPTIONS = ("fonts", "words", "pictures", "run", "init", "outputs", "checksums", "card")
 _PATH_IF_ENDING = {"layout": ".toml", "vgg": ".safetensors"}
 _ALIASES = {"release": "releases", "releases": "release", "methods": "method"}
 _TAKE_SEVERAL = ("evaluate", "export")

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import hldata
 from hldata.baseline.corpus import held_out, labelled, load_corpus, load_shown, trusted
-from hldata.baseline.model import METRICS, REPORT, using_torch
-from hldata.baseline.ocr import choose_reader
+from hldata.baseline.model import METRICS, REPORT, Model, using_torch
+from hldata.baseline.ocr import Reader, choose_reader, unread_notes
 from hldata.baseline.record import write_record
-from hldata.baseline.scoring import score_samples, summarise
+from hldata.baseline.scoring import READ_PER_KIND, Producer, score_samples, summarise
+from hldata.baseline.start import Start
 from hldata.baseline.verdict import check_network, check_pairs, decide
 from hldata.checks.verify import refuse_unsound
 from hldata.errors import HldataError
@@ -24,7 +25,8 @@ from hldata.outputs import claimed
 from hldata.report.run_page import run_page
 from hldata.settings import TrainSettings
 
-_MOST_READ = 60
+if TYPE_CHECKING:
+    from hldata.baseline.training import Trained
 
 
 def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **options: Any) -> dict[str, Any]:
@@ -43,33 +45,51 @@ def train_baseline(releases: PathArg | Iterable[PathArg], out: PathArg, **option
             "or give train a larger --split."
         )
     if os.environ.get("RANK", "0") != "0":  # Under torchrun, only the first process writes.
-        return _train_and_judge(corpus, folder, folder, settings, lambda: None)
+        _train(corpus, folder, settings, lambda: None)
+        return {}
+    reader, split = choose_reader(settings.ocr), held_out(corpus)
     with claimed(folder, "train-baseline", paths) as scratch:
         refuse_unsound(paths)
-        record = partial(write_record, folder, load_shown(paths), held_out(corpus), scratch)
-        return _train_and_judge(corpus, folder, scratch, settings, record)
+        shown, start = load_shown(paths), None
+        if settings.init:
+            start = Start.of(as_path(settings.init), folder, [each for each in shown if each.split == split])
+        record = partial(write_record, folder, shown, start.learnt if start else [], split, scratch)
+        trained = _train(corpus, folder, settings, record)
+        assert trained
+        return _judge(trained, corpus, start, reader, settings, folder, scratch)
 
 
-def _train_and_judge(
-    corpus: pd.DataFrame, folder: Path, scratch: Path, settings: TrainSettings, record: Callable[[], None]
-) -> dict[str, Any]:
-    reader = choose_reader(settings.ocr)
+def _train(corpus: pd.DataFrame, folder: Path, settings: TrainSettings, record: Callable[[], None]) -> "Trained | None":
     with using_torch():
         from hldata.baseline.training import train
 
-        trained = train(corpus, folder, settings, record)
-    if trained is None:
-        return {}
+        return train(corpus, folder, settings, record)
 
+
+def _producer(model: Model) -> Producer:
+    return lambda _, shot: model(shot)
+
+
+def _judge(
+    trained: "Trained",
+    corpus: pd.DataFrame,
+    start: Start | None,
+    reader: Reader | None,
+    settings: TrainSettings,
+    folder: Path,
+    scratch: Path,
+) -> dict[str, Any]:
     model, split = trained.model, held_out(corpus)
     scored, scores, network_checks, subjects = None, None, [], 0
     if split:
         samples = labelled(corpus, split)
-        scored = score_samples(samples, lambda _, shot: model(shot), reader, _MOST_READ)
+        at_start = _producer(Model.load(start.model, settings.device)) if start else None
+        scored = score_samples(samples, _producer(model), reader, READ_PER_KIND, at_start)
         scores = summarise(scored, split)
+        scores["notes"] += unread_notes(settings.ocr) + (start.notes if start else [])
         scores["seconds_per_image"] = median(model.seconds)
         subjects = trusted(samples)["subject_id"].nunique()
-        network_checks = check_network(model, trusted(samples) if subjects else samples, scores["overall"])
+        network_checks = check_network(model, trusted(samples) if subjects else samples, scores)
     pair_checks, gain = check_pairs(corpus), scores["overall"]["psnr"] if scores else None
     verdict, reason = decide(pair_checks, network_checks, subjects, trained.record["steps"], gain)
     metrics = {

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from torch import Tensor, cat
 
+_NONE = slice(0)
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -41,12 +43,18 @@ class Batch:
         """Parts of at most `most` images, but a scene's two views stay together. The last part holds pairs."""
         if most is None or self.images <= most:
             return [self]
-        passes = []
-        if self.views is not None and self.gains is not None:
-            for part in _even_parts(self.scenes, max(1, most // 2)):
-                views, gains = (cat([half[part] for half in both.chunk(2)]) for both in (self.views, self.gains))
-                passes.append(Batch(self.inputs[:0], self.targets[:0], views, gains))
-        return passes + [Batch(self.inputs[part], self.targets[part]) for part in _even_parts(self.pairs, most)]
+        of_scenes = [self._part(_NONE, scenes) for scenes in _even_parts(self.scenes, max(1, most // 2))]
+        return of_scenes + [self._part(pairs, _NONE) for pairs in _even_parts(self.pairs, most)]
+
+    def halves(self) -> list["Batch"]:
+        pairs, scenes = math.ceil(self.pairs / 2), self.scenes // 2
+        return [self._part(slice(pairs), slice(scenes)), self._part(slice(pairs, None), slice(scenes, None))]
+
+    def _part(self, pairs: slice, scenes: slice) -> "Batch":
+        if self.views is None or self.gains is None or not range(self.scenes)[scenes]:
+            return Batch(self.inputs[pairs], self.targets[pairs])
+        views, gains = (cat([half[scenes] for half in both.chunk(2)]) for both in (self.views, self.gains))
+        return Batch(self.inputs[pairs], self.targets[pairs], views, gains)
 
 
 def _even_parts(count: int, most: int) -> Iterator[slice]:

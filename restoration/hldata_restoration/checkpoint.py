@@ -43,10 +43,15 @@ def save_network(path: Path, network: nn.Module, architecture: Architecture) -> 
 
 
 def load_network(path: Path) -> nn.Module:
+    return load_described(path)[0]
+
+
+def load_described(path: Path) -> tuple[nn.Module, Architecture]:
     weights, header = load(path)
     try:
-        network = Architecture(**header["architecture"]).build()
+        architecture = Architecture(**header["architecture"])
+        network = architecture.build()
         network.load_state_dict(weights)
     except (KeyError, TypeError, RuntimeError) as error:
         raise RestorationError(f"{path} holds no network that hldata knows. Name a run's model.safetensors.") from error
-    return network.eval()
+    return network.eval(), architecture

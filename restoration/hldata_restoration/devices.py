@@ -35,7 +35,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16, has_bfloat16, cache_enabled=False)  # No graph may keep a cast.
-    return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+    has_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, has_bfloat16, cache_enabled=False)  # Threads must share no cast.
 
 
 def _autocast_type(x: Tensor) -> str:

@@ -1,7 +1,8 @@
 """Apply a network to a picture of any size, in bounded memory."""
 
 import math
-import threading
+from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hldata_restoration.cores import separate_threads
 from hldata_restoration.cuda_graphs import Replayed
 from hldata_restoration.devices import mixed_precision, to_image
 
@@ -20,41 +22,43 @@ def _starts(length: int, tile: int) -> list[int]:
     return [round(n * (length - tile) / max(count - 1, 1)) for n in range(count)]
 
 
-def _fade_in(length: int, fade: bool) -> Tensor:
-    return ((torch.arange(length) + 0.5) / OVERLAP).clamp(max=1) if fade else torch.ones(length)
+def _fade_in(length: int, fade: bool) -> NDArray[Any]:
+    ramp = (np.arange(length, dtype=np.float32) + 0.5) / OVERLAP
+    return ramp.clip(max=1) if fade else np.ones_like(ramp)
 
 
-class _ReplayedNetwork(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-        self._replayed = Replayed(lambda image: network(image)[:1])
-        self._lock = threading.Lock()  # A graph has one set of inputs and outputs.
+class Restorer:
+    """Runs `network` for any number of calling threads, on `cores` tiles at a time. Each takes one core.
 
-    def forward(self, image: Tensor) -> list[Tensor]:
-        with self._lock:
-            return self._replayed(image)
+    A GPU takes one tile at a time, and on CUDA the network is replayed from graphs. Compiling it would take longer than
+    restoring a card of photos.
+    """
 
+    def __init__(self, network: nn.Module, cores: int = 1) -> None:
+        self._device = next(network.parameters()).device
+        self.threads = cores if self._device.type == "cpu" else 1
+        self._pool = separate_threads(self.threads)
+        self._network: Callable[[Tensor], list[Tensor]] = network
+        if self._device.type == "cuda":
+            self._pool.submit(torch.cuda.set_device, self._device).result()  # Each thread has its own current device.
+            self._network = self._pool.submit(Replayed, lambda image: network(image)[:1]).result()
 
-def for_restoring(network: nn.Module) -> nn.Module:
-    """On CUDA, `network` replayed from graphs. Compiling it would take longer than restoring a card of photos."""
-    return _ReplayedNetwork(network) if next(network.parameters()).is_cuda else network
-
-
-@torch.inference_mode()
-def restore_pixels(network: nn.Module, pixels: NDArray[Any], tile: int = TILE) -> NDArray[Any]:
-    """Restore a uint8 height x width x 3 array. Larger than `tile`, it goes in pieces that fade into each other."""
-    device = next(network.parameters()).device
-    result = np.zeros_like(pixels)
-    rows, columns = (min(side, tile) for side in pixels.shape[:2])
-    for top in _starts(pixels.shape[0], rows):
-        for left in _starts(pixels.shape[1], columns):
-            window = np.s_[top : top + rows, left : left + columns]
-            with mixed_precision(device):
-                restored = network(to_image(torch.from_numpy(pixels[window].copy())[None], device))[0]
-            levels = restored[0].permute(1, 2, 0).clamp(0, 1) * 255
+    def __call__(self, pixels: NDArray[Any], tile: int = TILE) -> NDArray[Any]:
+        """Restore a uint8 height x width x 3 array. Larger than `tile`, it goes in pieces that fade into each other."""
+        result = np.zeros_like(pixels)
+        rows, columns = (min(side, tile) for side in pixels.shape[:2])
+        corners = list(product(_starts(pixels.shape[0], rows), _starts(pixels.shape[1], columns)))
+        windows = [np.s_[top : top + rows, left : left + columns] for top, left in corners]
+        tiles = self._pool.map(self._restore_tile, (pixels[window] for window in windows))
+        for (top, left), window, restored in zip(corners, windows, tiles, strict=True):
             if top or left:
-                weight = torch.outer(_fade_in(rows, top > 0), _fade_in(columns, left > 0))[..., None]
-                levels = torch.lerp(torch.from_numpy(result[window]).float(), levels.cpu(), weight)
-            result[window] = levels.round().byte().cpu().numpy()
-    return result
+                weight = np.outer(_fade_in(rows, top > 0), _fade_in(columns, left > 0))[..., None]
+                restored = np.rint(weight * restored + (1 - weight) * result[window])
+            result[window] = restored
+        return result
+
+    @torch.inference_mode()
+    def _restore_tile(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        with mixed_precision(self._device):
+            restored = self._network(to_image(torch.from_numpy(pixels.copy())[None], self._device))[0]
+        return (restored[0].permute(1, 2, 0).clamp(0, 1) * 255).round().byte().cpu().numpy()

@@ -3,7 +3,8 @@
 import gc
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
@@ -14,6 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from hldata_restoration import RestorationError
 from hldata_restoration.batch import Batch
+from hldata_restoration.cores import separate_threads
 from hldata_restoration.cuda_graphs import Replayed
 from hldata_restoration.devices import Team, is_out_of_memory, to_device
 from hldata_restoration.muon import Muon, is_matrix
@@ -24,6 +26,7 @@ from hldata_restoration.recipe import Recipe
 from hldata_restoration.scan import SCAN_PARITY, Backend
 from hldata_restoration.vgg import DEFAULT_VGG, VggFeatures
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
@@ -39,6 +42,8 @@ class Learner:
     """At most `at_once` images go through the network together; a step adds up the gradients of its passes.
 
     On CUDA, unless it is `eager`, the step is compiled when it is rehearsed, and captured as a graph once it recurs.
+    On a CPU with several `cores`, two threads take half the batch each, where its images don't depend on each other.
+    Two gradients add up to the same bits in either order, which three would not.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class Learner:
         at_once: int | None = None,
         scan: Backend | None = None,
         eager: bool = False,
+        cores: int = 1,
     ) -> None:
         self.recipe, self.team, self.device = recipe, team, team.device
         self.at_once = at_once or recipe.at_once
@@ -72,6 +78,9 @@ class Learner:
             if matrices:
                 self.optimisers[f"{name}-muon"] = Muon(matrices)
         self._shared = _distributed(self.objective) if team.size > 1 else None
+        is_divisible = not (recipe.batch_norm or recipe.adversarial or self.at_once or self._shared)
+        in_halves = self.device.type == "cpu" and cores > 1 and is_divisible
+        self._threads = separate_threads(2, cores // 2) if in_halves else None
         self._may_compile = not eager and scan != "mamba"
         # Under torchrun the step is not captured: each replay would hold the exchange of gradients too.
         self._replayed = Replayed(self._learn) if self.device.type == "cuda" and not (eager or self._shared) else None
@@ -133,7 +142,7 @@ class Learner:
                     f"Even --batch 1 does not fit in the memory of {self.device}. Free some and run the command again, "
                     "which resumes; or train --preset quick into another --out."
                 )
-            self.at_once = tried // 2
+            self.at_once, self._threads = tried // 2, None
             if not may_retry:
                 raise RestorationError(
                     f"{self.device} ran out of memory. Run the command again with --batch {self.at_once}, "
@@ -147,12 +156,11 @@ class Learner:
         """The step itself, which reads nothing from the device."""
         batch = Batch(*tensors)
         losses = self._find_gradients(batch, consistency, self._shared)
-        for part in self.objective.children():
-            nn.utils.clip_grad_norm_(part.parameters(), 1.0)
+        self._map(lambda part: nn.utils.clip_grad_norm_(part.parameters(), 1.0), self.objective.children())
         is_capturing = rate.is_cuda and torch.cuda.is_current_stream_capturing()
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0].update(lr=rate, capturable=is_capturing)
-            optimiser.step()
+        self._map(lambda optimiser: optimiser.step(), self.optimisers.values())
         self._loss_names[bool(batch.scenes)] = list(losses)
         return [torch.stack(list(losses.values()))]
 
@@ -163,20 +171,32 @@ class Learner:
         self.objective.train()
         for optimiser in self.optimisers.values():
             optimiser.zero_grad()
-        totals: dict[str, Tensor] = {}
-        passes = batch.passes(self.at_once)
-        for part in passes:
+        passes = batch.halves() if self._threads else batch.passes(self.at_once)
+
+        def take(part: Batch) -> dict[str, Tensor]:
             with shared.no_sync() if shared and part is not passes[-1] else nullcontext():
                 losses = (shared or self.objective)(part)
                 if part.scenes:
-                    losses["consistency"] = consistency * losses["consistency"]
+                    losses["consistency"] = consistency * (part.scenes / batch.scenes) * losses["consistency"]
+                if part.pairs < batch.pairs:
+                    of_pairs = (name for name in losses if name != "consistency")
+                    losses |= {name: part.pairs / batch.pairs * losses[name] for name in of_pairs}
                 terms = torch.stack(list(losses.values()))
-                if part is not batch:
-                    terms = terms * (part.pairs / batch.pairs if part.pairs else part.scenes / batch.scenes)
                 terms.sum().backward()
-            for name, term in zip(losses, terms.detach(), strict=True):
+            return dict(zip(losses, terms.detach(), strict=True))
+
+        totals: dict[str, Tensor] = {}
+        for losses in self._map(take, passes):
+            for name, term in losses.items():
                 totals[name] = totals[name] + term if name in totals else term
         return totals
+
+    def _map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        if not self._threads:
+            return list(map(work, items))
+        started = [self._threads.submit(work, item) for item in items]
+        wait(started)  # Even if one fails, so that none runs on into the next try.
+        return [each.result() for each in started]
 
     def state(self) -> dict[str, Tensor]:
         """Weights and optimiser moments, under flat names."""

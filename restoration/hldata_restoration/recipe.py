@@ -9,6 +9,8 @@ from hldata_restoration import RestorationError
 from hldata_restoration.networks.dcp import DarkChannelNetwork
 from hldata_restoration.networks.hafnet import Filtering, HAFNet
 
+_CONTINUING_RATE = 0.2  # Of an annealed preset's peak, which would undo what the starting network has learnt.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -26,6 +28,11 @@ class Architecture:
     overview: int = 0
     """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
     detail_input: bool = False
+
+    def has_layers_of(self, other: "Architecture") -> bool:
+        """Whether the two can take each other's weights."""
+        names = (field.name for field in fields(Architecture) if field.name != "overview")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def build(self) -> nn.Module:
         network: Any
@@ -87,6 +94,11 @@ class Recipe(Architecture):
     def scenes(self) -> int:
         """The unlabelled scenes in a batch of stage 2."""
         return self.batch // 4 if self.anneal else self.batch
+
+    def continuing(self, start: Architecture) -> "Recipe":
+        """For a network that is trained already, whose overviews keep their size."""
+        rate = self.learning_rate * (_CONTINUING_RATE if self.anneal else 1)
+        return replace(self, overview=start.overview or self.overview, learning_rate=rate)
 
     @property
     def identity(self) -> str:

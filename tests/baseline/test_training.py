@@ -17,6 +17,7 @@ from hldata.baseline.model import Model
 from hldata.baseline.ocr import Reader, recall, words_of
 from hldata.baseline.verdict import Check, check_pairs, decide
 from hldata.imaging.metrics import psnr
+from hldata.parallel.threads import in_threads
 from hldata_restoration.learner import Learner
 from hldata_restoration.recipe import PRESETS, choose_recipe, known_recipes
 
@@ -134,6 +135,43 @@ def test_a_stored_run_resumes_with_its_own_recipe_and_any_batch(small, first_lay
     assert (training["steps"], training["recipe"]["vgg_blocks"], training["images_at_once"]) == (2, 1, 4)
     with pytest.raises(hldata.HldataError, match="up to relu5_1"):
         train(small, tmp_path / "new", **options)
+
+
+def test_a_run_resumes_with_its_own_preset_where_the_device_has_another(small, first_layer, tmp_path):
+    train(small, tmp_path / "run", steps=1, preset="paper", vgg=first_layer)
+    training = train(small, tmp_path / "run", steps=2, vgg=first_layer)["training"]
+    assert (training["preset"], training["steps"]) == ("paper", 2)
+
+
+def test_a_run_starts_from_another_and_inherits_what_that_has_seen(drawn, run, small, tmp_path):
+    metrics = train(drawn.path, tmp_path / "again", steps=1, init=run)
+    figure, before = metrics["scores"]["overall"]["psnr"], json.loads((run / "metrics.json").read_text())
+    assert figure["start"] == pytest.approx(before["scores"]["overall"]["psnr"]["output"])
+    assert figure["over_start"]["gain"] == pytest.approx(figure["output"] - figure["start"])
+    assert "Against the starting network" in (tmp_path / "again/report.html").read_text()
+
+    train(small, tmp_path / "onward", steps=1, init=run, seed=1)
+    first, then = (load_file(each / "model.safetensors")["stems.0.three.weight"] for each in (run, tmp_path / "onward"))
+    assert 0 < (first - then).abs().max() < 1e-3
+    with pytest.raises(hldata.HldataError, match="other data or settings"):
+        train(small, tmp_path / "onward", seed=1)
+    with pytest.raises(hldata.HldataError, match="Give --model dcp"):
+        train(small, tmp_path / "other", init=run, model="hafnet")
+    with pytest.raises(hldata.HldataError, match="both name"):
+        train(drawn.path, run, init=run)
+
+    train(drawn.path, tmp_path / "third", steps=1, init=tmp_path / "onward")
+    hldata.synth(out=tmp_path / "seen", count=3, size="96x64", split="0,0,1", seed=5, workers=1)
+    with pytest.raises(hldata.HldataError, match=r"not held out\. Give --init"):
+        train([drawn.path, tmp_path / "seen"], tmp_path / "leaky", init=tmp_path / "third")
+
+
+def test_threads_restore_as_one_does(run, monkeypatch):
+    photos = [surface(n, (900, 40) if n else (200, 160)) for n in range(3)]
+    monkeypatch.setattr("loky.cpu_count", lambda: 1)
+    expected = list(map(Model.load(run, "cpu"), photos))
+    monkeypatch.setattr("loky.cpu_count", lambda: 3)
+    assert all(map(np.array_equal, in_threads(Model.load(run, "cpu"), photos), expected))
 
 
 def test_paper_preset_has_all_four_losses(small, first_layer, tmp_path):

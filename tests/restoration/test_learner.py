@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from unittest.mock import Mock
@@ -10,6 +11,7 @@ from tracing import write_random_vgg
 
 from hldata_restoration import RestorationError
 from hldata_restoration.batch import Batch
+from hldata_restoration.cores import separate_threads
 from hldata_restoration.cuda_graphs import Replayed
 from hldata_restoration.devices import Team
 from hldata_restoration.learner import Learner
@@ -56,6 +58,23 @@ def test_passes_add_up_to_the_whole_batch(at_once, sizes):
     for _ in range(2):  # The first step only wakes the heads, which start at zero.
         torch.testing.assert_close(split.step(batch, 1e-3, 0.7), whole.step(batch, 1e-3, 0.7))
         torch.testing.assert_close(gradients(split), gradients(whole), atol=1e-6, rtol=1e-3)
+
+
+@pytest.mark.parametrize("scenes", [0, 1, 3])
+def test_halves_in_two_threads_add_up_to_the_whole_batch(scenes):
+    batch, whole, halved = batch_of(5, scenes), Learner(TINY, Team(CPU)), Learner(TINY, Team(CPU), cores=2)
+    restore, seen = halved.objective._restore, []
+    halved.objective._restore = lambda image: seen.append((len(image), torch.get_num_threads())) or restore(image)
+    for _ in range(2):
+        torch.testing.assert_close(halved.step(batch, 1e-3, 0.7), whole.step(batch, 1e-3, 0.7))
+        torch.testing.assert_close(gradients(halved), gradients(whole), atol=1e-6, rtol=1e-3)
+    assert set(seen) == {(part.images, 1) for part in batch.halves()}
+
+
+def test_separate_threads_leave_the_callers_setting_alone():
+    before = torch.get_num_threads()
+    assert separate_threads(2, before + 1).submit(torch.get_num_threads).result() == before + 1
+    assert torch.get_num_threads() == ThreadPoolExecutor().submit(torch.get_num_threads).result() == before
 
 
 def test_a_rehearsal_finds_what_stage_two_needs_and_learns_nothing(caplog):
@@ -185,6 +204,15 @@ def test_replayed_steps_follow_their_batch_rate_and_weight(graphs_on_the_cpu):
     torch.testing.assert_close([captured.step(*each) for each in steps], [plain.step(*each) for each in steps])
     torch.testing.assert_close(captured.state(), plain.state())
     assert Recording.replays == 4
+
+
+def test_a_stored_quick_run_keeps_its_identity():
+    assert known_recipes("dcp", "quick")[-1].identity == (
+        "Recipe(model='dcp', width=16, depth=4, state=1, scales=3, cbam=True, dark_input=True, acfm='adaptive', "
+        "adfm='adaptive', overview=11264, batch=9, crop=(80, 80), learning_rate=0.0024, anneal=True, muon=True, "
+        "batch_norm=False, colour='psnr', epochs=None, flip=False, rotate=0.3, remix=True, adversarial=0.0, "
+        "content=0.0, style=0.0, dark=0.05, consistency=0.2)"
+    )
 
 
 def test_work_that_cannot_be_captured_still_runs(graphs_on_the_cpu, monkeypatch, caplog):

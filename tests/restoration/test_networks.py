@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from hldata_restoration import RestorationError
-from hldata_restoration.inference import restore_pixels
+from hldata_restoration.inference import Restorer
 from hldata_restoration.losses import PatchDiscriminator, gram_gap, relativistic
 from hldata_restoration.muon import orthogonalised
 from hldata_restoration.networks.blocks import HWD, ConvMix, Depthwise, dark_channel, global_max, haar, inverse_haar
@@ -162,7 +162,7 @@ def test_tiles_leave_no_seams(shape):
         np.random.default_rng(0).integers(0, 200, (*shape, 3), np.uint8),
     )
     network.heads[0].bias.data += 10 * 20 / 255
-    assert np.array_equal(restore_pixels(network, pixels, tile=128), pixels + 20)
+    assert np.array_equal(Restorer(network, cores=3)(pixels, tile=128), pixels + 20)
 
 
 @pytest.mark.parametrize("shape", [(2, 5, 3, 4), (2, 2, 24, 32)])

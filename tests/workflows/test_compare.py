@@ -92,7 +92,7 @@ def test_the_notes_say_what_was_not_scored(cards):
 
 
 def test_a_transcript_is_the_truth(cards, monkeypatch):
-    monkeypatch.setattr("hldata.baseline.ocr.Reader.__init__", lambda _: None)
+    monkeypatch.setattr("hldata.baseline.ocr.Reader.__init__", lambda *_, **__: None)
     monkeypatch.setattr("hldata.baseline.ocr.Reader.pieces", lambda *_: [Piece("Bus stap", np.zeros((4, 2)))])
     describe("cards", "scene,transcript,split", "outdoor,BUS STOP,test")
     overall = hldata.evaluate("cards", outputs="cards/input", ocr="on")["overall"]
