@@ -96,7 +96,9 @@ class _Autocast(TorchFunctionMode):
         self.bfloat16, self.enabled = bfloat16, False
 
     @contextmanager
-    def switched(self, device: str, dtype: torch.dtype | None = None, enabled: bool = True) -> Iterator[None]:
+    def switched(
+        self, device: str, dtype: torch.dtype | None = None, enabled: bool = True, **_: bool
+    ) -> Iterator[None]:
         """Stands in for `torch.autocast`. It is on wherever a type is asked for."""
         before, self.enabled = self.enabled, dtype is not None and self.bfloat16
         try:

@@ -28,6 +28,7 @@ class Architecture:
     overview: int = 0
     """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
     detail_input: bool = False
+    expansion: int = 1
 
     def has_layers_of(self, other: "Architecture") -> bool:
         """Whether the two can take each other's weights."""
@@ -42,6 +43,7 @@ class Architecture:
             network = DarkChannelNetwork(
                 self.width,
                 depth=self.depth,
+                expansion=self.expansion,
                 state=self.state,
                 scales=self.scales,
                 cbam=self.cbam,
@@ -104,7 +106,7 @@ class Recipe(Architecture):
     def identity(self) -> str:
         """The text by which a checkpoint knows its recipe. A later field counts only away from its default."""
         names = [field.name for field in fields(self)]
-        later = ["detail_input", *names[names.index("consistency") + 1 :]]
+        later = ["detail_input", "expansion", *names[names.index("consistency") + 1 :]]
         counted = [name for name in names if name not in later or getattr(self, name) != getattr(Recipe, name)]
         return "Recipe({})".format(", ".join(f"{name}={getattr(self, name)!r}" for name in counted))
 

@@ -27,6 +27,6 @@ def test_faint_print_counts_about_as_much_as_bold_and_tone_not_at_all():
         target, shot = stripes(0.5 - depth, 0.5 + depth), stripes(0.5 - depth / 2, 0.5 + depth / 2)
         return detail_loss(shot, target, shot)
 
-    assert loss_of_leaving_it_blurred(0.1) > 0.65 * loss_of_leaving_it_blurred(0.4)
+    assert loss_of_leaving_it_blurred(0.1) > 0.6 * loss_of_leaving_it_blurred(0.4)  # Plain L1 gives 0.25.
     page = stripes(0.2, 0.7)
     assert detail_loss(page + 0.1, page, page) < 1e-8

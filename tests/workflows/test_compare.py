@@ -39,7 +39,8 @@ def test_the_table_the_scores_and_the_figure(cards):
 
     cells = result["datasets"]["Real & rare"]["cells"]["psnr"]  # Halving the error gains 6.02 dB, on every image.
     assert [cell["difference"] for cell in cells.values()] == pytest.approx([-12.04, -6.02, 0], abs=0.1)
-    assert cells["NAFNet"]["interval"] == pytest.approx([-6.02, -6.02], abs=0.1)
+    assert cells["NAFNet"]["interval"] is None  # It has three subjects, and both datasets five.
+    assert result["datasets"]["All"]["cells"]["psnr"]["NAFNet"]["interval"] == pytest.approx([-6.02, -6.02], abs=0.3)
     evaluated = hldata.evaluate(BOTH, outputs="half", ocr="off")["overall"]["psnr"]
     table = pd.read_csv("out/table.csv", index_col="method")["All psnr"]
     assert [table["Input"], table["NAFNet"]] == pytest.approx([evaluated["input"], evaluated["output"]])

@@ -32,6 +32,7 @@ class DarkChannelNetwork(nn.Module):
         width: int = 16,
         *,
         depth: int = 2,
+        expansion: int = 1,
         state: int = 1,
         scales: int = 3,
         cbam: bool = True,
@@ -46,11 +47,9 @@ class DarkChannelNetwork(nn.Module):
             if level == 0:
                 return Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels, 1))
             if level == 1:
+                inner = expansion * channels
                 return nn.Sequential(
-                    *(
-                        Residual(ConvMix(channels, channels), nn.GELU(), zero_conv(channels, channels))
-                        for _ in range(depth)
-                    )
+                    *(Residual(ConvMix(channels, inner), nn.GELU(), zero_conv(inner, channels)) for _ in range(depth))
                 )
             return cbamamba(channels, 7 if level == 2 else 5, state=state, cbam=cbam)
 
