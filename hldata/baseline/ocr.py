@@ -145,7 +145,7 @@ def choose_reader(setting: str) -> Reader | None:
 
 def unread_notes(setting: str) -> list[str]:
     """What to say of the text's measures where this setting of `--ocr` leaves them out."""
-    unread = "Word recall and the character error rate were not measured"
+    unread = "Word recall and the character error rate were not measured."
     if setting == "off":
-        return [f"{unread}, since --ocr is off."]
-    return [] if is_installed() else [f'{unread}. They need the ocr extra: pip install ".[ocr]"']
+        return [unread]
+    return [] if is_installed() else [f'{unread} They need the ocr extra: pip install ".[ocr]"']

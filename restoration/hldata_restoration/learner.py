@@ -76,7 +76,7 @@ class Learner:
                 others, betas=(0.9, 0.99 if recipe.muon else 0.999), fused=True
             )
             if matrices:
-                self.optimisers[f"{name}-muon"] = Muon(matrices)
+                self.optimisers[f"{name}-muon"] = Muon(matrices, self._map)
         self._shared = _distributed(self.objective) if team.size > 1 else None
         is_divisible = not (recipe.batch_norm or recipe.adversarial or self.at_once or self._shared)
         in_halves = self.device.type == "cpu" and cores > 1 and is_divisible
@@ -156,11 +156,12 @@ class Learner:
         """The step itself, which reads nothing from the device."""
         batch = Batch(*tensors)
         losses = self._find_gradients(batch, consistency, self._shared)
-        self._map(lambda part: nn.utils.clip_grad_norm_(part.parameters(), 1.0), self.objective.children())
+        for part in self.objective.children():
+            nn.utils.clip_grad_norm_(part.parameters(), 1.0)
         is_capturing = rate.is_cuda and torch.cuda.is_current_stream_capturing()
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0].update(lr=rate, capturable=is_capturing)
-        self._map(lambda optimiser: optimiser.step(), self.optimisers.values())
+            optimiser.step()
         self._loss_names[bool(batch.scenes)] = list(losses)
         return [torch.stack(list(losses.values()))]
 

@@ -1,6 +1,6 @@
 """Muon for a network's kernels, and Adam for the rest. On a CPU's budget it learns far faster than Adam alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -29,29 +29,35 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the orthogonalised momentum, scaled to the size of an Adam step. torch's own takes no kernels."""
+    """Steps along the orthogonalised momentum, scaled to the size of an Adam step. torch's own takes no kernels.
 
-    def __init__(self, parameters: Iterable[Tensor]) -> None:
+    Parameters of one shape are stepped together, and `spread` maps that work over the shapes.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], spread: Callable[..., Iterable[None]] = map) -> None:
         super().__init__(parameters, {"lr": 0.0})
+        self._spread = spread
 
-    @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        rate = group["lr"]  # A tensor, so that a captured step can follow it.
-        kept = 1 - _DECAY * rate
         by_shape: dict[torch.Size, list[Tensor]] = {}
         for parameter in group["params"]:
             if parameter.grad is not None:
                 by_shape.setdefault(parameter.shape, []).append(parameter)
-        for parameters in by_shape.values():
-            updates = []
-            for parameter in parameters:
-                assert parameter.grad is not None
-                if not self.state[parameter]:
-                    self.state[parameter]["momentum"] = torch.zeros_like(parameter)
-                momentum = self.state[parameter]["momentum"]
-                updates.append(parameter.grad.lerp(momentum.lerp_(parameter.grad, 1 - _MOMENTUM), _MOMENTUM))
-            flat = torch.stack(updates).flatten(2)
-            steps = orthogonalised(flat) if flat.shape[1] <= flat.shape[2] else orthogonalised(flat.mT).mT
-            for parameter, step in zip(parameters, steps, strict=True):
-                parameter.mul_(kept).addcmul_(step.reshape(parameter.shape), rate, value=-0.2 * max(step.shape) ** 0.5)
+        list(self._spread(self._step_together, by_shape.values()))
+
+    @torch.no_grad()
+    def _step_together(self, parameters: list[Tensor]) -> None:
+        rate = self.param_groups[0]["lr"]  # A tensor, so that a captured step can follow it.
+        kept = 1 - _DECAY * rate
+        updates = []
+        for parameter in parameters:
+            assert parameter.grad is not None
+            if not self.state[parameter]:
+                self.state[parameter]["momentum"] = torch.zeros_like(parameter)
+            momentum = self.state[parameter]["momentum"]
+            updates.append(parameter.grad.lerp(momentum.lerp_(parameter.grad, 1 - _MOMENTUM), _MOMENTUM))
+        flat = torch.stack(updates).flatten(2)
+        steps = orthogonalised(flat) if flat.shape[1] <= flat.shape[2] else orthogonalised(flat.mT).mT
+        for parameter, step in zip(parameters, steps, strict=True):
+            parameter.mul_(kept).addcmul_(step.reshape(parameter.shape), rate, value=-0.2 * max(step.shape) ** 0.5)

@@ -39,8 +39,7 @@ def test_the_table_the_scores_and_the_figure(cards):
 
     cells = result["datasets"]["Real & rare"]["cells"]["psnr"]  # Halving the error gains 6.02 dB, on every image.
     assert [cell["difference"] for cell in cells.values()] == pytest.approx([-12.04, -6.02, 0], abs=0.1)
-    assert cells["NAFNet"]["interval"] is None  # It has three subjects, and both datasets five.
-    assert result["datasets"]["All"]["cells"]["psnr"]["NAFNet"]["interval"] == pytest.approx([-6.02, -6.02], abs=0.3)
+    assert cells["NAFNet"]["interval"] is None  # Three subjects are too few.
     evaluated = hldata.evaluate(BOTH, outputs="half", ocr="off")["overall"]["psnr"]
     table = pd.read_csv("out/table.csv", index_col="method")["All psnr"]
     assert [table["Input"], table["NAFNet"]] == pytest.approx([evaluated["input"], evaluated["output"]])
@@ -56,7 +55,8 @@ def test_the_table_the_scores_and_the_figure(cards):
         subprocess.run(["pdflatex", "-halt-on-error", "paper"], check=True, stdin=subprocess.DEVNULL)
 
     Path("out/table.tex").write_text("Mine")
-    again = hldata.compare(BOTH, "out", method="NAFNet=half", by="Setting", example=first, ocr="off")
+    again = hldata.compare(BOTH, "out", method="NAFNet=half", by="Setting", example=first, ocr="off", on="all")
+    assert again["datasets"]["All"]["cells"]["psnr"]["Input"]["interval"] == pytest.approx([-6.02, -6.02], abs=0.3)
     assert list(again["datasets"]) == ["inside", "Not stated", "All"] and again["examples"] == [first]
     assert Path("out/table-edited-1.tex").read_text() == "Mine"
 
