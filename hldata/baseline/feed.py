@@ -23,7 +23,7 @@ GLARE_KINDS = ("highlight", "highlight_blur")
 
 _GAMMA = 2.2
 _SCATTERED = 0.6
-_OVERVIEW_EVERY, _OVERVIEWS_REMIXED = 3, 3
+_OVERVIEWS_REMIXED = 3
 _FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.1
 _AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.25, 0.45, 0.25
 
@@ -78,7 +78,7 @@ class Feed:
 
     def _pair(self, position: int) -> list[Array]:
         number, rng = self._draw("pairs", position, len(self._pairs))
-        overview = bool(self.recipe.overview) and position % _OVERVIEW_EVERY == 0
+        overview = bool(self.recipe.overview) and position % self.recipe.overview_every == 0
         if overview:
             number = rng.choice(self._glared)
         elif self.recipe.overview and self._kinds[number] == "highlight" and rng.random() < 0.5:

@@ -29,6 +29,7 @@ class Architecture:
     """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
     detail_input: bool = False
     expansion: int = 1
+    """How many times wider the blocks at half size are inside."""
 
     def has_layers_of(self, other: "Architecture") -> bool:
         """Whether the two can take each other's weights."""
@@ -87,6 +88,8 @@ class Recipe(Architecture):
     """The most images that go through the network together, unless the user says otherwise."""
     detail: float = 0.0
     """The weight of the loss on detail."""
+    overview_every: int = 3
+    """One crop in so many is from an overview."""
     on_print: bool = False
     """Close crops seek small print, and most stay upright."""
     clean: float = 0.0
@@ -147,12 +150,13 @@ _FOR_WORDS: dict[str, Any] = {
     "overview": 96 * 66,
     "batch": 12,
     "crop": (64, 64),
-    "detail": 0.5,
+    "overview_every": 4,
+    "detail": 2.0,
     "on_print": True,
     "clean": 0.15,
 }
 PRESETS = {
-    ("dcp", "quick"): replace(_PRESETS_0_2["dcp", "quick"], **_FOR_WORDS, detail_input=True),
+    ("dcp", "quick"): replace(_PRESETS_0_2["dcp", "quick"], **_FOR_WORDS, depth=3, expansion=2, detail_input=True),
     ("hafnet", "quick"): replace(_PRESETS_0_2["hafnet", "quick"], **_FOR_WORDS),
     ("dcp", "paper"): replace(_PRESETS_0_2["dcp", "paper"], adversarial_terms="sum", at_once=4),
     ("hafnet", "paper"): replace(_PRESETS_0_2["hafnet", "paper"], vgg_blocks=5),
