@@ -156,12 +156,14 @@ class Learner:
         """The step itself, which reads nothing from the device."""
         batch = Batch(*tensors)
         losses = self._find_gradients(batch, consistency, self._shared)
-        for part in self.objective.children():
-            nn.utils.clip_grad_norm_(part.parameters(), 1.0)
+        self._map(lambda part: nn.utils.clip_grad_norm_(part.parameters(), 1.0), self.objective.children())
         is_capturing = rate.is_cuda and torch.cuda.is_current_stream_capturing()
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0].update(lr=rate, capturable=is_capturing)
-            optimiser.step()
+            if isinstance(optimiser, Muon):  # It spreads its own work.
+                optimiser.step()
+            else:
+                self._map(lambda adam: adam.step(), [optimiser])
         self._loss_names[bool(batch.scenes)] = list(losses)
         return [torch.stack(list(losses.values()))]
 
@@ -193,6 +195,7 @@ class Learner:
         return totals
 
     def _map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """In the two threads, if there are any. Even a lone item goes there, where torch does not take all cores."""
         if not self._threads:
             return list(map(work, items))
         started = [self._threads.submit(work, item) for item in items]
