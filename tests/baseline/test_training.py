@@ -160,10 +160,11 @@ def test_a_run_starts_from_another_and_inherits_what_that_has_seen(drawn, run, s
     with pytest.raises(hldata.HldataError, match="both name"):
         train(drawn.path, run, init=run)
 
-    train(drawn.path, tmp_path / "third", steps=1, init=tmp_path / "onward")
+    hldata.synth(out=tmp_path / "new", count=1, size="96x64", split="1,0,0", seed=77, workers=1)
+    train(tmp_path / "new", tmp_path / "third", steps=1, init=tmp_path / "onward")
     hldata.synth(out=tmp_path / "seen", count=3, size="96x64", split="0,0,1", seed=5, workers=1)
     with pytest.raises(hldata.HldataError, match=r"not held out\. Give --init"):
-        train([drawn.path, tmp_path / "seen"], tmp_path / "leaky", init=tmp_path / "third")
+        train([tmp_path / "new", tmp_path / "seen"], tmp_path / "leaky", init=tmp_path / "third")
 
 
 def test_threads_restore_as_one_does(run, monkeypatch):
