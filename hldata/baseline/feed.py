@@ -11,7 +11,7 @@ import torch
 from hldata.baseline.augment import Augmenter
 from hldata.baseline.cache import ImageCache
 from hldata.baseline.model import reduced
-from hldata.baseline.remix import glare_of, recolour, scatter, with_glare
+from hldata.baseline.remix import glare_of, recolour, rephotograph, scatter, with_glare
 from hldata.imaging import Array, size_of
 from hldata.imaging.tone import Tone
 from hldata.release.identity import item_rng
@@ -23,7 +23,7 @@ GLARE_KINDS = ("highlight", "highlight_blur")
 
 _GAMMA = 2.2
 _SCATTERED = 0.6
-_OVERVIEW_EVERY, _OVERVIEWS_REMIXED = 3, 3
+_OVERVIEWS_REMIXED = 3
 _FEW_SUBJECTS, _LEAST_REMIXED = 40, 0.1
 _AS_RELEASED, _GLARE_ON_CLEAN, _GLARE_ON_BLUR = 0.25, 0.45, 0.25
 
@@ -78,12 +78,14 @@ class Feed:
 
     def _pair(self, position: int) -> list[Array]:
         number, rng = self._draw("pairs", position, len(self._pairs))
-        overview = bool(self.recipe.overview) and position % _OVERVIEW_EVERY == 0
+        overview = bool(self.recipe.overview) and position % self.recipe.overview_every == 0
         if overview:
             number = rng.choice(self._glared)
         elif self.recipe.overview and self._kinds[number] == "highlight" and rng.random() < 0.5:
             number = int(rng.integers(len(self._pairs)))  # The overviews teach glare, so close crops lean to blur.
         shot, target = self._crop(number, rng, overview)
+        if self.recipe.clean and rng.random() < self.recipe.clean:
+            return [rephotograph(target, rng)] * 2
         if rng.random() >= self._remixed * (_OVERVIEWS_REMIXED if overview else 1):
             return [shot, target]
         blurred = self._kinds[number] == "blur"

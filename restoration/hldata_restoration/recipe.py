@@ -9,6 +9,8 @@ from hldata_restoration import RestorationError
 from hldata_restoration.networks.dcp import DarkChannelNetwork
 from hldata_restoration.networks.hafnet import Filtering, HAFNet
 
+_CONTINUING_RATE = 0.2  # Of an annealed preset's peak, which would undo what the starting network has learnt.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -25,6 +27,14 @@ class Architecture:
     adfm: Filtering = "adaptive"
     overview: int = 0
     """If set, the network also knows whole pictures reduced to this many pixels, which show a large glare whole."""
+    detail_input: bool = False
+    expansion: int = 1
+    """How many times wider the blocks at half size are inside."""
+
+    def has_layers_of(self, other: "Architecture") -> bool:
+        """Whether the two can take each other's weights."""
+        names = (field.name for field in fields(Architecture) if field.name != "overview")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def build(self) -> nn.Module:
         network: Any
@@ -34,10 +44,12 @@ class Architecture:
             network = DarkChannelNetwork(
                 self.width,
                 depth=self.depth,
+                expansion=self.expansion,
                 state=self.state,
                 scales=self.scales,
                 cbam=self.cbam,
                 dark_input=self.dark_input,
+                detail_input=self.detail_input,
             )
         network.overview = self.overview
         return network
@@ -74,17 +86,30 @@ class Recipe(Architecture):
     """The feature losses compare the first layer of so many blocks."""
     at_once: int | None = None
     """The most images that go through the network together, unless the user says otherwise."""
+    detail: float = 0.0
+    """The weight of the loss on detail."""
+    overview_every: int = 3
+    """One crop in so many is from an overview."""
+    on_print: bool = False
+    """Close crops seek small print, and most stay upright."""
+    clean: float = 0.0
+    """The share of crops that show a target as some other camera might have, with nothing to restore."""
 
     @property
     def scenes(self) -> int:
         """The unlabelled scenes in a batch of stage 2."""
         return self.batch // 4 if self.anneal else self.batch
 
+    def continuing(self, start: Architecture) -> "Recipe":
+        """For a network that is trained already, whose overviews keep their size."""
+        rate = self.learning_rate * (_CONTINUING_RATE if self.anneal else 1)
+        return replace(self, overview=start.overview or self.overview, learning_rate=rate)
+
     @property
     def identity(self) -> str:
         """The text by which a checkpoint knows its recipe. A later field counts only away from its default."""
         names = [field.name for field in fields(self)]
-        later = names[names.index("consistency") + 1 :]
+        later = ["detail_input", "expansion", *names[names.index("consistency") + 1 :]]
         counted = [name for name in names if name not in later or getattr(self, name) != getattr(Recipe, name)]
         return "Recipe({})".format(", ".join(f"{name}={getattr(self, name)!r}" for name in counted))
 
@@ -121,7 +146,18 @@ _PRESETS_0_2 = {
     ("hafnet", "paper"): replace(_PAPER, model="hafnet", batch=8, adversarial=0.1, content=0.1, style=0.5),
 }
 """Runs of that release resume with these, so they never change."""
-PRESETS = _PRESETS_0_2 | {
+_FOR_WORDS: dict[str, Any] = {
+    "overview": 96 * 66,
+    "batch": 12,
+    "crop": (64, 64),
+    "overview_every": 4,
+    "detail": 2.0,
+    "on_print": True,
+    "clean": 0.15,
+}
+PRESETS = {
+    ("dcp", "quick"): replace(_PRESETS_0_2["dcp", "quick"], **_FOR_WORDS, depth=3, expansion=2, detail_input=True),
+    ("hafnet", "quick"): replace(_PRESETS_0_2["hafnet", "quick"], **_FOR_WORDS),
     ("dcp", "paper"): replace(_PRESETS_0_2["dcp", "paper"], adversarial_terms="sum", at_once=4),
     ("hafnet", "paper"): replace(_PRESETS_0_2["hafnet", "paper"], vgg_blocks=5),
 }
