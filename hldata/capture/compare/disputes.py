@@ -26,6 +26,8 @@ _PLAIN_GLARE = 0.01
 """Of the frame."""
 _BOLD_RISE = 45
 """In levels. A sibling's own wide glare can mislead the fit of its tone by up to this much elsewhere."""
+_MANY_SIBLINGS = 3
+"""So many seldom share one spot of glare."""
 _HOT_SPOT, _FAINT_SPOT = 12, 7
 """In levels."""
 _MISFIT_EDGE = np.ones((5, 5), np.uint8)
@@ -105,7 +107,8 @@ class Dispute:
         is_white = grey(self.light)[self.where].max() > NEAR_WHITE
         is_faint = _rise(self.sibling, self.light)[self.where].max() < _BOLD_RISE and not is_white
         is_cast = self.comes_from_outside and (has_glare or not (is_white or self._print_says == "glare"))
-        return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (is_faint and has_glare)))
+        stands_alone = agreeing >= max(_MANY_SIBLINGS, len(toned) - 1) and not is_white
+        return bool(agreeing >= max(2, len(toned) / 2) and (is_cast or (has_glare and (is_faint or stands_alone))))
 
 
 def _rise(own: Light, other: Light) -> Array:
