@@ -105,7 +105,7 @@ def _makes_a_word(ink: Array) -> bool:
 def _is_replaced(comparison: Comparison) -> bool:
     """Whether bold print leaves no trace in a large, brighter place. Short of clipping, glare always leaves some."""
     core = cv2.erode(glare_mask(comparison.lift), None, iterations=_GLARE_FRINGE) > 0
-    core &= cv2.dilate(darkest(comparison.shot), None, iterations=3) < CLIPPED
+    core &= cv2.dilate(darkest(comparison.shot), None, iterations=3) < CLIPPED - 10
     if core.mean() < _LARGE_PLACE:
         return False
     found, wanted = (

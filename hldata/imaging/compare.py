@@ -26,6 +26,8 @@ FLAT_MATCH = 0.9
 _WIDEST_STROKE = np.ones((15, 15), np.uint8)
 _STRAY_DEPTH, _BLURRED_STRAY_DEPTH, _BLURRED_RADIUS = 30, 18, 1.5
 """In levels: how deep a stroke is, and one that is blurred from this radius on."""
+_GAUSSIAN_SIGMAS = (0.5, 0.8)
+"""Of a disc's radius: the range of the Gaussian blurs that are measured as that disc."""
 _LEAST_TILES = 100
 _WHOLE_TILE = 0.9
 _LAMPS_SHARE = 0.1
@@ -125,9 +127,13 @@ class Comparison:
     def stray_ink(self) -> Array:
         """Dark strokes of the shot that the reference lacks. Glare only adds light, so it never makes any."""
         shot, expected = (smooth(grey(image), 0.7) for image in (self.shot, self.expected))
-        is_blurred = self.registration.blur.radius >= _BLURRED_RADIUS
-        depth = cv2.morphologyEx(shot, cv2.MORPH_BLACKHAT, _WIDEST_STROKE)
-        darker = cv2.subtract(expected if is_blurred else cv2.erode(expected, None), shot)
+        radius = self.registration.blur.radius
+        if is_blurred := radius >= _BLURRED_RADIUS:  # A program blurs levels, which spreads ink more than a lens.
+            sharp = grey(self.tone.apply(self.registration.fixed.pixels))
+            inkiest = np.minimum.reduce([expected, *(smooth(sharp, share * radius) for share in _GAUSSIAN_SIGMAS)])
+        else:
+            inkiest = cv2.erode(expected, None)
+        depth, darker = cv2.morphologyEx(shot, cv2.MORPH_BLACKHAT, _WIDEST_STROKE), cv2.subtract(inkiest, shot)
         return (np.minimum(depth, darker) > (_BLURRED_STRAY_DEPTH if is_blurred else _STRAY_DEPTH)) & self.inside
 
     @cached_property

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +100,11 @@ def test_a_blur_of_levels_is_no_misalignment(offset):
     target = (((np.hypot(columns - 128, rows - 128) < 50) * grain)[..., None] * (70, 60, 20)).astype(np.uint8)
     shot = np.roll(ndimage.gaussian_filter(target.astype(float), (2.2, 2.2, 0)).round().astype(np.uint8), offset, 1)
     assert measure_pair(shot, target).shift == pytest.approx(offset, abs=0.25)
+
+
+@pytest.mark.parametrize("sigma", [1.2, 2, 3])
+def test_a_blur_of_levels_is_no_other_print(sigma):
+    target = np.full((352, 512, 3), 245, np.uint8)
+    for line in range(5):
+        cv2.putText(target, "QUAYSIDE MARKET 48", (30, 60 + 60 * line), 0, 1.3, (10, 10, 10), 4, cv2.LINE_AA)
+    assert measure_pair(cv2.GaussianBlur(target, (0, 0), sigma), target).related
