@@ -124,14 +124,27 @@ def _shift(registration: Registration, size: Size) -> float:
     return float(np.average(np.linalg.norm(moves, axis=1), weights=fine.say.ravel()))
 
 
+def _in_levels(shot: Pixels, target: Pixels) -> Registration:
+    """A blur of levels, as a program makes, moves edges when they are seen in light. This takes levels for light."""
+    fixed, moving = (View(to_srgb(image / np.float32(255))) for image in (target, shot))
+    return Registrar(fixed)(moving)
+
+
+def _has_other_words(comparison: Comparison, shot: Pixels, target: Pixels) -> bool:
+    if not _makes_a_word(comparison.stray_ink):
+        return False
+    if not comparison.registration.blur.radius:
+        return True
+    pair = comparison.registration
+    return _makes_a_word(Comparison(_in_levels(shot, target).fit.between(pair.fixed, pair.moving)).stray_ink)
+
+
 def _misalignment(registration: Registration, shot: Pixels, target: Pixels) -> float | None:
     if registration.shaken:  # A shake's own path hides where the picture lies.
         return None
     shift = _shift(registration, size_of(target))
     if shift > MOST_SHIFT / 2 and registration.blur.radius:
-        # A blur of levels, as a program makes, moves edges when they are seen in light. So look at levels too.
-        as_light = [View(to_srgb(image / np.float32(255))) for image in (target, shot)]
-        again = Registrar(as_light[0])(as_light[1])
+        again = _in_levels(shot, target)
         shift = min(shift, _shift(again, size_of(target))) if again.match > _SURE_MATCH else shift
     is_sure = registration.fine.crisp and not registration.by_relief
     if shift > MOST_SHIFT and registration.match < FLAT_MATCH:
@@ -180,7 +193,7 @@ def measure_pair(shot: Pixels, target: Pixels) -> PairFlaws:
     sharper_share, brighter_share = comparison.sharper_share, _brighter_share(comparison)
     # A shake's kernel is too rough for single strokes to be compared through it.
     is_ink_explained = registration.shaken or sharper_share > MOST_SHARPER or brighter_share > MOST_BRIGHTER
-    has_other_words = not is_ink_explained and _makes_a_word(comparison.stray_ink)
+    has_other_words = not is_ink_explained and _has_other_words(comparison, shot, target)
     return PairFlaws(
         related=not (has_other_words or _is_replaced(comparison)),
         shift=_misalignment(registration, shot, target),
